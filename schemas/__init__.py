@@ -1,0 +1,1 @@
+"""What is stored: table schemas, the manifest and settings."""

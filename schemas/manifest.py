@@ -1,0 +1,96 @@
+"""The records that name a collection's files. Paths are relative to the collection."""
+
+from datetime import datetime
+
+from shapebeam.schemas.reports import LabelReport
+from shapebeam.schemas.settings import Frozen, Source
+from shapebeam.schemas.tables import Failure
+
+FORMAT = 1
+
+
+class StoredFile(Frozen):
+    """Written once, and named after the hash of its bytes."""
+
+    path: str
+    size: int
+
+
+class Part(StoredFile):
+    """A Parquet file."""
+
+    rows: int
+
+
+class Page(StoredFile):
+    """The rows of some parts, laid out to be reached by id."""
+
+    rows: int
+    parts: tuple[str, ...]
+
+
+class Shard(Frozen):
+    index: StoredFile
+    pages: tuple[Page, ...]
+    kind: str
+    recall: float
+    """Measured at 10 hits against exact search."""
+
+    @property
+    def rows(self) -> int:
+        return sum(page.rows for page in self.pages)
+
+    @property
+    def parts(self) -> list[str]:
+        return [path for page in self.pages for path in page.parts]
+
+
+class Recipe(Frozen):
+    """What all the rows of a version are computed with."""
+
+    model: str
+    """The model's fingerprint, and its folder in `store/models/`."""
+    descriptors: tuple[str, ...]
+    views: int
+
+
+class Manifest(Frozen):
+    """One whole version of a collection."""
+
+    format: int
+    version: int
+    created: datetime
+    action: str
+    recipe: Recipe
+    index_memory: int | None = None
+    sources: tuple[Source, ...]
+    features: tuple[Part, ...]
+    failures: Part
+    ledger: Part
+    shards: tuple[Shard, ...]
+    labels: LabelReport
+
+    @property
+    def rows(self) -> int:
+        return sum(part.rows for part in self.features)
+
+    def files(self) -> list[StoredFile]:
+        shards = [file for shard in self.shards for file in (shard.index, *shard.pages)]
+        return [*self.features, self.failures, self.ledger, *shards]
+
+
+class Receipt(Frozen):
+    """What a worker leaves when it has finished a task."""
+
+    part: Part | None = None
+    shard: Shard | None = None
+    read: int = 0
+    reused: int = 0
+    skipped: dict[str, int] = {}
+    failures: tuple[Failure, ...] = ()
+    sources: tuple[Source, ...] = ()
+    recipe: Recipe | None = None
+    model_location: str | None = None
+
+    def files(self) -> list[StoredFile]:
+        return [*filter(None, [self.part]), *((self.shard.index, *self.shard.pages) if self.shard else ())]

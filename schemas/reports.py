@@ -1,0 +1,54 @@
+"""What a run says of itself."""
+
+from datetime import datetime
+from typing import Literal
+
+from shapebeam.schemas.settings import Frozen
+
+REPORT = "report.json"
+"""Where in a collection the last run's report is."""
+LAST_SUCCESS = "store/last-success.json"
+
+
+class CatalogueReport(Frozen):
+    location: str
+    unmatched_shapes: int
+    unmatched_lines: int
+    conflicts: int
+    examples: dict[str, list[str]]
+
+
+class LabelReport(Frozen):
+    classes: int = 0
+    counts: dict[str, int] = {}
+    """Of the thousand commonest labels."""
+    origins: dict[str, int] = {}
+    doubtful: int = 0
+    catalogues: tuple[CatalogueReport, ...] = ()
+
+
+class Report(Frozen):
+    """Counts are of this run, except `rows` and `labels`, which are the collection's."""
+
+    action: str
+    outcome: Literal["committed", "unchanged", "dry run", "failed"]
+    started: datetime
+    seconds: dict[str, float]
+    version: int | None = None
+    rows: int = 0
+    files: dict[str, int] = {}
+    """Files on storage that are new, changed, removed and unchanged."""
+    read: int = 0
+    written: int = 0
+    reused: int = 0
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+    failed: dict[str, int] = {}
+    failed_by_file: dict[str, dict[str, int]] = {}
+    """Reason codes for each archive, and for the loose files of each source."""
+    skipped: dict[str, int] = {}
+    labels: LabelReport = LabelReport()
+    trouble: tuple[str, ...] = ()
+    """Sources and archives that are damaged or out of reach."""
+    error: str | None = None

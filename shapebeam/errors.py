@@ -1,0 +1,35 @@
+"""What can go wrong, in words for the user."""
+
+from typing import Any
+
+from shapebeam.schemas.reasons import Reason
+
+
+class ShapebeamError(Exception):
+    """A job cannot be done. The message is one line that says why."""
+
+
+class UsageError(ShapebeamError, ValueError):
+    """An argument makes no sense."""
+
+
+class ConflictError(ShapebeamError):
+    """Another writer committed to the collection first."""
+
+
+class BadInput(Exception):
+    """One file cannot give a shape. It becomes a failure row, and the job goes on."""
+
+    def __init__(self, code: Reason, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def unreadable(location: str, error: Exception) -> ShapebeamError:
+    return ShapebeamError(f"cannot read {location}: {getattr(error, 'strerror', None) or error}")
+
+
+def bad_setting(error: Any) -> UsageError:
+    """From pydantic's ValidationError."""
+    problem = error.errors()[0]
+    return UsageError(f"--{str(problem['loc'][0]).replace('_', '-')}: {problem['msg'].lower()}")

@@ -1,0 +1,1 @@
+"""Shapes as polygons: tracing, resampling and drawing."""
