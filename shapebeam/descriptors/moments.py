@@ -1,0 +1,75 @@
+"""Hu's moment invariants of the area, and Chen's of the boundary. Both are exact for polygons."""
+
+import numpy as np
+
+from shapebeam.arrays import Array, compiled
+from shapebeam.geometry.shapes import Shapes
+
+_DEGREES = np.array([1, 2, 2, 2, 4, 3, 4])  # Of each invariant, in the moments.
+
+
+def hu(shapes: Shapes) -> Array:
+    return _invariants(shapes, area=True)
+
+
+def chen(shapes: Shapes) -> Array:
+    return _invariants(shapes, area=False)
+
+
+def evened(invariants: Array) -> Array:
+    """The invariants span many powers of ten. Roots bring them together, and drop the sign that mirrors."""
+    first = np.maximum(invariants[:, :1], 1e-30)
+    relative = (np.abs(invariants) ** (1 / _DEGREES) / first ** np.array([1, 1, 1.5, 1.5, 1.5, 4 / 3, 1.5]))[
+        :, 1:
+    ]
+    return np.c_[np.log(first), relative]  # type: ignore[no-any-return]
+
+
+def _invariants(shapes: Shapes, area: bool) -> Array:
+    total, c11, c20, c21, c30 = _complex_moments(
+        shapes.points.astype(np.float64), shapes.ring_starts, shapes.shape_starts, area
+    ).T
+    # Dividing by these powers takes out the scale. A line has no area, and so no invariants.
+    size = np.where(total.real > 1e-9 * np.abs(c11) ** (1 / 2 if area else 1 / 3), total.real, np.inf)
+    second, third = (size**2, size**2.5) if area else (size**3, size**4)
+    c11, c20, c21, c30 = c11 / second, c20 / second, c21 / third, c30 / third
+    skew, lean = c30 * c21.conj() ** 3, c20 * c21.conj() ** 2
+    values = [c11.real, np.abs(c20) ** 2, np.abs(c30) ** 2, np.abs(c21) ** 2, skew.real, lean.real, skew.imag]
+    return np.stack(values, 1).clip(-1e30, 1e30)
+
+
+@compiled
+def _complex_moments(points: Array, ring_starts: Array, shape_starts: Array, area: bool) -> Array:
+    """The integrals of 1, |z|², z², z|z|² and z³ about each shape's centre.
+
+    Green's theorem turns those over the area into integrals along the edges, where two Gauss points are exact.
+    """
+    moments = np.zeros((len(shape_starts) - 1, 5), np.complex128)
+    for shape in range(len(moments)):
+        first = ring_starts[shape_starts[shape]]
+        centre = complex(points[first, 0], points[first, 1])
+        for _ in range(2):  # The first round finds the centre.
+            total = c11 = 0.0
+            c10 = c20 = c21 = c30 = 0j
+            for ring in range(shape_starts[shape], shape_starts[shape + 1]):
+                last = ring_starts[ring + 1] - 1
+                a = complex(points[last, 0], points[last, 1]) - centre
+                for i in range(ring_starts[ring], last + 1):
+                    b = complex(points[i, 0], points[i, 1]) - centre
+                    weight = ((a.conjugate() * b).imag if area else abs(b - a)) / 2
+                    for share in (0.21132486540518713, 0.7886751345948129):
+                        z = a + share * (b - a)
+                        square = z.real**2 + z.imag**2
+                        total, c10, c11 = total + weight, c10 + weight * z, c11 + weight * square
+                        c20, c21, c30 = (
+                            c20 + weight * z * z,
+                            c21 + weight * z * square,
+                            c30 + weight * z * z * z,
+                        )
+                    a = b
+            if total > 0:
+                centre += c10 / total * (2 / 3 if area else 1.0)
+            second, third = (1 / 4, 1 / 5) if area else (1.0, 1.0)
+            moments[shape, 0], moments[shape, 1] = total / 2 if area else total, c11 * second
+            moments[shape, 2], moments[shape, 3], moments[shape, 4] = c20 * second, c21 * third, c30 * third
+    return moments

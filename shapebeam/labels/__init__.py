@@ -1,0 +1,88 @@
+"""Labels and fields for rows: from folders, file names, the files themselves and catalogues.
+
+They are worked out from the table alone, so a corrected catalogue never needs the images.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from shapebeam.errors import UsageError
+from shapebeam.labels.catalogue import Catalogue, catalogues_of
+from shapebeam.schemas.settings import Source
+from shapebeam.schemas.tables import TEXT_MAP
+from shapebeam.sources.kinds import Kind, kind_of, stem_of
+
+COLUMNS = ["source", "member", "sidecar", "notes"]
+"""What labelling reads."""
+
+
+class Naming(NamedTuple):
+    label: str | None
+    origin: str
+    """What gave the label."""
+    fields: dict[str, str]
+    lines: list[tuple[Catalogue, int | None]]
+    """The line of each catalogue that the row matched."""
+
+
+def check_pattern(pattern: str) -> None:
+    try:
+        named = re.compile(pattern).groupindex
+    except re.error as error:
+        raise UsageError(f"--pattern is not a regular expression: {error}") from None
+    if not named:
+        raise UsageError(r"--pattern needs a named group, as in '(?P<label>.+)-\d+'")
+
+
+def namings(table: pa.Table, sources: Iterable[Source]) -> Iterator[Naming]:
+    by_location = {source.location: source for source in sources}
+    for location, member, sidecar, notes in zip(*(table[name].to_pylist() for name in COLUMNS), strict=True):
+        yield _name(by_location[location], member, dict((notes or []) + (sidecar or [])))
+
+
+def labelled(table: pa.Table, sources: Iterable[Source]) -> pa.Table:
+    found = list(namings(table, sources))
+    columns = {
+        "label": pa.array([naming.label for naming in found], pa.string()),
+        "label_from": pa.array([naming.label and naming.origin for naming in found], pa.string()),
+        "fields": pa.array([naming.fields for naming in found], TEXT_MAP),
+    }
+    for name, column in columns.items():
+        table = table.set_column(table.column_names.index(name), name, column)
+    return table
+
+
+def _name(source: Source, member: str, own: dict[str, str]) -> Naming:
+    """Each origin overrides those before it."""
+    folders = [step for step in member.split("/")[:-1] if step != ".." and kind_of(step) != Kind.ARCHIVE]
+    label, origin = folders[-1] if folders else source.folder_label, "folder"
+    fields: dict[str, str] = {}
+
+    def take(values: dict[str, str], name: str) -> None:
+        nonlocal label, origin
+        for key, value in values.items():
+            if key.lower() in ("label", "class"):
+                label, origin = value or None, name
+            elif value:
+                fields[key] = value
+
+    take(own, "file")
+    if pattern := source.labelling.pattern:
+        texts = [member] if "/" in pattern else [stem_of(member), member.rpartition("/")[2]]
+        matches = (match(pattern, text) for match in (re.fullmatch, re.search) for text in texts)
+        if found := next(filter(None, matches), None):
+            take(found.groupdict(""), "pattern")
+        elif "label" in re.compile(pattern).groupindex:
+            label = None
+    lines = []
+    for catalogue in catalogues_of(source.labelling, source.catalogues_stamp):
+        line = catalogue.find(f"{source.location}/{member}", fields | {"label": label or ""})
+        lines.append((catalogue, line))
+        if line is not None:
+            take(catalogue.values[line], "catalogue")
+        elif catalogue.has_labels and origin == "folder":
+            label = None  # A folder's name is no class among the catalogue's.
+    return Naming(label, origin, fields, lines)

@@ -1,0 +1,63 @@
+"""What a collection's labels are, where they came from, and what did not match."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+
+from shapebeam import labels
+from shapebeam.errors import ShapebeamError
+from shapebeam.labels.catalogue import Catalogue
+from shapebeam.schemas.reports import CatalogueReport, LabelReport
+from shapebeam.schemas.settings import Source
+from shapebeam.schemas.tables import DOUBTFUL
+
+_EXAMPLES = 5
+
+
+def columns_needed(sources: Sequence[Source]) -> list[str]:
+    return ["label", "label_from", "confidence"] + labels.COLUMNS * any(
+        source.labelling.labels for source in sources
+    )
+
+
+def report_labels(tables: Iterable[pa.Table], sources: Sequence[Source]) -> LabelReport:
+    """Raises ShapebeamError if a catalogue fits no row at all."""
+    counts, origins, doubtful = Counter[str](), Counter[str](), 0
+    used: dict[Catalogue, Counter[int | None]] = defaultdict(Counter)
+    missed: dict[Catalogue, list[str]] = defaultdict(list)
+    for table in tables:
+        counts.update(filter(None, table["label"].to_pylist()))
+        origins.update(origin or "none" for origin in table["label_from"].to_pylist())
+        doubtful += int((table["confidence"].to_numpy() < DOUBTFUL).sum())
+        if "member" not in table.column_names:
+            continue
+        for member, naming in zip(table["member"].to_pylist(), labels.namings(table, sources), strict=True):
+            for catalogue, line in naming.lines:
+                used[catalogue][line] += 1
+                if line is None and len(missed[catalogue]) < _EXAMPLES:
+                    missed[catalogue].append(member)
+    return LabelReport(
+        classes=len(counts),
+        counts=dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:1000]),
+        origins=dict(origins),
+        doubtful=doubtful,
+        catalogues=tuple(_matches(catalogue, lines, missed[catalogue]) for catalogue, lines in used.items()),
+    )
+
+
+def _matches(catalogue: Catalogue, lines: Counter[int | None], missed: list[str]) -> CatalogueReport:
+    if list(lines) == [None]:
+        raise ShapebeamError(
+            f"no line of {catalogue.location} matches a shape: its column {catalogue.column!r} has "
+            f"{''.join(catalogue.keys[:1])!r}, and a shape is {missed[0]!r}; see --join"
+        )
+    unused = [key for line, key in enumerate(catalogue.keys) if line not in lines]
+    examples = {"unmatched_shapes": missed, "unmatched_lines": unused, "conflicts": catalogue.conflicts}
+    return CatalogueReport(
+        location=catalogue.location,
+        unmatched_shapes=lines[None],
+        unmatched_lines=len(unused),
+        conflicts=len(catalogue.conflicts),
+        examples={name: found[:_EXAMPLES] for name, found in examples.items()},
+    )

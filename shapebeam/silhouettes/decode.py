@@ -1,0 +1,157 @@
+"""From an image file's bytes to upright pixels."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from shapebeam.arrays import Array
+from shapebeam.errors import BadInput
+from shapebeam.schemas.reasons import Reason
+from shapebeam.sources import limits
+
+DETAIL = 1000
+"""A large JPEG is first decoded only to this many pixels a side or more, which is much faster."""
+
+# Pillow knows others, and hands some of them to outside programs.
+_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
+_REDUCED_COPY = 1  # The bit by which a TIFF page says that it is another's thumbnail.
+
+if Image.MAX_IMAGE_PIXELS:  # Its default refuses ordinary scans.
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.PIXELS)
+
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: Array
+    """uint8, grey (h, w) or RGB (h, w, 3)."""
+    width: int
+    height: int
+    """Of the upright image. `pixels` may be smaller."""
+    alpha: Array | None = None
+    values: Array | None = None
+    """The numbers in the file, where they are finer than `pixels` shows."""
+    lossy: bool = False
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except BadInput:
+        raise
+    except (Image.DecompressionBombError, MemoryError):
+        raise _too_large() from None
+    except Image.UnidentifiedImageError:
+        raise BadInput(
+            Reason.DAMAGED_IMAGE, "it is not an image in a supported format, or is damaged"
+        ) from None
+    except Exception as error:  # Decoders raise anything at all on damaged files.
+        raise BadInput(Reason.DAMAGED_IMAGE, f"the image is damaged or cut short: {error}") from None
+
+
+def _too_large() -> BadInput:
+    return BadInput(Reason.TOO_LARGE, f"the image has more than {limits.PIXELS // 10**6} million pixels")
+
+
+def _open(data: bytes) -> Image.Image:
+    if data[4:8] == b"ftyp" and data[8:11] in (b"hei", b"hev", b"mif", b"msf") and b"avif" not in data[:40]:
+        if not find_spec("pillow_heif"):
+            raise BadInput(Reason.UNSUPPORTED, "HEIC needs shapebeam's heic extra")
+        import pillow_heif
+
+        return pillow_heif.open_heif(io.BytesIO(data), convert_hdr_to_8bit=True).to_pillow()
+    return Image.open(io.BytesIO(data), formats=_FORMATS)
+
+
+class ImageFile:
+    """The pages of a TIFF, or the one picture of any other format."""
+
+    def __init__(self, data: bytes) -> None:
+        if not data:
+            raise BadInput(Reason.EMPTY_FILE, "the file is empty")
+        self._data = data
+        with _decoding():
+            self._image = _open(data)
+
+    def pages(self) -> list[int]:
+        if self._image.format != "TIFF":
+            return [0]
+        pages = []
+        with _decoding():
+            for page in range(limits.PAGES + 1):
+                try:
+                    self._image.seek(page)
+                except EOFError:
+                    return pages or [0]
+                if not self._image.getexif().get(ExifTags.Base.NewSubfileType, 0) & _REDUCED_COPY:
+                    pages.append(page)
+        raise BadInput(Reason.TOO_LARGE, f"the file has more than {limits.PAGES} pages")
+
+    def picture(self, page: int = 0, detail: int | None = DETAIL) -> Picture:
+        with _decoding():
+            image = self._image
+            if lossy := image.format in ("JPEG", "MPO"):
+                image = _open(self._data)  # A draft cannot be undone.
+            elif image.format == "TIFF":
+                image.seek(page)
+            size = image.size
+            if size[0] * size[1] > limits.PIXELS:
+                raise _too_large()
+            if lossy and detail:
+                image.draft(
+                    None, (max(size[0] * detail // max(size), 1), max(size[1] * detail // max(size), 1))
+                )
+            image.load()
+            size = size if lossy else image.size
+            if "exif" in image.info or "xmp" in image.info:
+                before = image.size
+                ImageOps.exif_transpose(image, in_place=True)
+                size = size if image.size == before else size[::-1]
+            return _picture(image, *size, lossy)
+
+
+def _picture(image: Image.Image, width: int, height: int, lossy: bool) -> Picture:
+    alpha = None
+    if image.mode.startswith(("I", "F")):
+        values = np.asarray(image)
+        values = values.astype(values.dtype.newbyteorder("="), copy=False)
+        if image.mode == "F":
+            finite = np.isfinite(values)
+            values = np.where(finite, values, 0) if not finite.all() else values
+        pixels = cv2.normalize(values, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+        return Picture(pixels, width, height, None, values)
+    if image.has_transparency_data:
+        alpha = np.asarray((image if image.mode in ("LA", "RGBA") else image.convert("RGBA")).getchannel("A"))
+    grey = image.mode in ("1", "L", "LA")
+    if image.mode == "P":
+        palette = image.getpalette() or []
+        grey = palette[0::3] == palette[1::3] == palette[2::3]
+    mode = "L" if grey else "RGB"
+    pixels = np.asarray(image if image.mode == mode else image.convert(mode))
+    return Picture(pixels, width, height, alpha, None, lossy)
+
+
+def shrunk(pixels: Array, side: int) -> Array:
+    """At most `side` pixels a side."""
+    height, width = pixels.shape[:2]
+    size = (
+        max(round(width * side / max(width, height)), 1),
+        max(round(height * side / max(width, height)), 1),
+    )
+    # Averaging by whole factors is many times faster than by fractions.
+    while max(pixels.shape[:2]) >= 2 * side and min(pixels.shape[:2]) >= 2:
+        even = pixels[: pixels.shape[0] & ~1, : pixels.shape[1] & ~1]
+        pixels = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA) if max(pixels.shape[:2]) > side else pixels
+
+
+def in_colour(pixels: Array) -> Array:
+    return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)

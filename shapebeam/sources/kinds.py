@@ -1,0 +1,73 @@
+"""What a file is taken for, by its name."""
+
+from enum import StrEnum
+from fnmatch import fnmatchcase
+
+from shapebeam.schemas.settings import Selection
+
+
+class Kind(StrEnum):
+    IMAGE = "image"
+    OUTLINE = "outline"
+    ARCHIVE = "archive"
+    SIDECAR = "sidecar"
+    SYSTEM = "system"
+    OTHER = "other"
+
+
+_SUFFIXES = {
+    Kind.IMAGE: "png apng jpg jpeg jpe jfif gif bmp dib tif tiff webp avif pbm pgm ppm pnm pfm jp2 heic heif",
+    Kind.OUTLINE: "csv tsv txt tps xy",
+    Kind.ARCHIVE: "zip tar tgz tbz tbz2 txz tzst gz bz2 xz zst 7z rar",
+    Kind.SIDECAR: "cls json",
+}
+_KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_WRAPPERS = ("gz", "bz2", "xz", "zst")
+_SYSTEM = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "system volume information"}
+
+
+def suffix_of(path: str) -> str:
+    _, dot, suffix = path.rpartition("/")[2].rpartition(".")
+    return suffix.lower() if dot else ""
+
+
+def unwrapped(path: str) -> str:
+    """The name of a compressed file's content."""
+    return path.rpartition(".")[0] if suffix_of(path) in _WRAPPERS else path
+
+
+def stem_of(path: str) -> str:
+    name = unwrapped(path).rpartition("/")[2]
+    return name.rpartition(".")[0] or name
+
+
+def is_system(name: str) -> bool:
+    return (name.startswith(".") and name != "..") or name.lower() in _SYSTEM
+
+
+def kind_of(path: str) -> Kind:
+    """A compressed file is of its content's kind."""
+    if any(map(is_system, path.split("/"))):
+        return Kind.SYSTEM
+    return _KINDS.get(suffix_of(unwrapped(path)) or suffix_of(path), Kind.OTHER)
+
+
+def is_wanted(member: str, kind: Kind, selection: Selection) -> bool:
+    """An archive is opened unless it is excluded, as its members may be included."""
+    if _matches(member, selection.exclude):
+        return False
+    return (
+        not selection.include or kind in (Kind.ARCHIVE, Kind.SIDECAR) or _matches(member, selection.include)
+    )
+
+
+def _matches(member: str, patterns: tuple[str, ...]) -> bool:
+    """A pattern may match the file or any folder above it, in any letter case."""
+    return any(
+        fnmatchcase(f"/{member.lower()}/", f"*/{pattern.lower().strip('/')}/*") for pattern in patterns
+    )
+
+
+def readable(name: str) -> str:
+    """Text that can be stored, whatever bytes the name was made of."""
+    return name if name.isascii() else name.encode(errors="surrogateescape").decode(errors="backslashreplace")

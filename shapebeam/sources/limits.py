@@ -1,0 +1,10 @@
+"""The largest input that is read. docs/inputs.md states these."""
+
+MEMBER_BYTES = 1 << 30
+SIDECAR_BYTES = 1 << 20
+OUTLINE_BYTES = 256 << 20
+PIXELS = 300_000_000
+PAGES = 10_000
+NESTING = 4
+EXPANSION = 2000
+"""How many times its own size an archive may unpack to, beyond the size of one largest member."""

@@ -1,0 +1,105 @@
+"""The files on storage that a source names. None of them is opened."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from shapebeam import storage
+from shapebeam.schemas.reasons import Reason
+from shapebeam.sources.entries import Problem, Span
+from shapebeam.sources.kinds import is_system, readable
+
+
+class File(NamedTuple):
+    path: str
+    """Relative to the source. Empty if the source is this file; ends in / for a folder that cannot be listed."""
+    content: Span | Problem
+    stamp: str = ""
+    modified: float = 0.0
+
+
+def list_files(location: str, outputs: Sequence[str] = ()) -> list[File]:
+    """The files of a file, folder or glob, in order, less our own `outputs`. OSError if it is not there."""
+    if not _is_folder(location):
+        try:
+            found = storage.info(location)
+        except (FileNotFoundError, NotADirectoryError):
+            if location.startswith("http") or not (glob.has_magic(location) or storage.is_remote(location)):
+                raise FileNotFoundError("no such file or folder") from None
+        else:
+            return [_file("", location, found)]
+    files = _list_folder(location, outputs) if _is_folder(location) or storage.is_remote(location) else []
+    if not files and glob.has_magic(location) and not _is_folder(location):
+        root = root_of(location)
+        parts = location[len(root) + 1 :].split("/")
+        matches = _glob_pattern(parts).match
+        listed = _list_folder(root, outputs, parts)
+        files = [file for file in listed if matches(file.path) or file.path.endswith("/")]
+    return sorted(files, key=lambda file: file.path)
+
+
+def root_of(location: str) -> str:
+    """The folder that a folder's or glob's members are relative to."""
+    while glob.has_magic(location) and not _is_folder(location):
+        location = location.rpartition("/")[0]
+    return location
+
+
+def _is_folder(location: str) -> bool:
+    return location.count("/") == 2 if storage.is_remote(location) else Path(location).is_dir()
+
+
+def _glob_pattern(parts: list[str]) -> re.Pattern[str]:
+    """Matches the files that a glob names, and all within the folders that it names."""
+    pattern = ""
+    for part in parts:
+        if part == "**":
+            pattern += "(?:[^/]+/)*"
+        else:
+            pieces = re.split(r"(\*|\?|\[[^]]+\])", part)
+            wild = {"*": "[^/]*", "?": "[^/]"}
+            for i, piece in enumerate(pieces):
+                pattern += wild.get(piece, piece.replace("[!", "[^")) if i % 2 else re.escape(piece)
+            pattern += "(?:/|$)"
+    return re.compile(pattern)
+
+
+def _file(path: str, location: str, found: storage.Info) -> File:
+    return File(readable(path), Span(location, found.size), found.stamp, found.modified)
+
+
+def _list_folder(root: str, outputs: Sequence[str], parts: list[str] | None = None) -> list[File]:
+    if storage.is_remote(root):
+        ours = tuple(f"{output}/" for output in outputs)
+        listed = (_file(found.path, f"{root}/{found.path}", found) for found in storage.Folder(root).files())
+        return [file for file in listed if not f"{root}/{file.path}/".startswith(ours)]
+    ours_on_disk = {(stat.st_dev, stat.st_ino) for stat in map(os.stat, filter(os.path.exists, outputs))}
+    return list(_walk(root or "/", "", frozenset(ours_on_disk), parts or []))
+
+
+def _walk(folder: str, prefix: str, avoided: frozenset[tuple[int, int]], parts: list[str]) -> Iterator[File]:
+    """Links are followed, except back into a folder above. Only folders that fit a glob's `parts` are entered."""
+    here = Path(folder).stat()
+    avoided |= {(here.st_dev, here.st_ino)}
+    fits = _glob_pattern(parts[:1]).match
+    with os.scandir(folder) as children:
+        for child in children:
+            path, is_folder = prefix + child.name, False
+            if parts and not fits(child.name):
+                continue
+            try:
+                is_folder, stat = child.is_dir(), child.stat()
+                if (stat.st_dev, stat.st_ino) in avoided:
+                    continue
+                if is_folder and not is_system(child.name):
+                    yield from _walk(child.path, path + "/", avoided, [] if "**" in parts[:1] else parts[1:])
+                elif child.is_file():
+                    yield _file(path, child.path, storage.Info.of_stat(path, stat))
+            except OSError as error:
+                # A dead link without a suffix may be a disk that is not mounted.
+                is_folder = is_folder or (child.is_symlink() and "." not in child.name)
+                problem = Problem(Reason.UNREADABLE, error.strerror or str(error))
+                yield File(readable(path) + "/" * is_folder, problem)

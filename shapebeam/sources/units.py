@@ -1,0 +1,124 @@
+"""Units of work: entries in bundles that one worker reads and holds at once."""
+
+import uuid
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import xxhash
+
+from shapebeam import storage
+from shapebeam.errors import BadInput
+from shapebeam.schemas.reasons import Reason
+from shapebeam.sources.archives import READ_ERRORS, problem_of
+from shapebeam.sources.entries import Content, Entry, Problem, Span
+
+UNIT_FILES = 512
+UNIT_BYTES = 24 << 20
+_REQUESTS = 16  # At once, to an object store.
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    """The same for the same work, so that a second run finds the first one's results."""
+    entries: tuple[Entry, ...]
+    spool: str | None = None
+    """The file that holds its bytes until it is done, if they came from a stream."""
+
+    @property
+    def seconds(self) -> float:
+        """Roughly how long one core takes."""
+        return 0.0025 * len(self.entries) + 4e-8 * sum(entry.size for entry in self.entries)
+
+    def split(self, pieces: int) -> list["Unit"]:
+        step = -(-len(self.entries) // pieces)
+        starts = range(0, len(self.entries), step)
+        return [Unit(f"{self.name}-{start}", self.entries[start : start + step]) for start in starts]
+
+
+def bundles(entries: Iterable[Entry]) -> Iterator[tuple[Entry, ...]]:
+    bundle: list[Entry] = []
+    size = 0
+    for entry in entries:
+        if bundle and (len(bundle) == UNIT_FILES or size + entry.size > UNIT_BYTES):
+            yield tuple(bundle)
+            bundle, size = [], 0
+        bundle.append(entry)
+        size += entry.size
+    if bundle:
+        yield tuple(bundle)
+
+
+def units(entries: Iterable[Entry], job: str = "") -> Iterator[Unit]:
+    """`job` stands for the settings that the results depend on."""
+    for bundle in bundles(entries):
+        sources = {id(entry.source): entry.source for entry in bundle}
+        places = [(entry.source.key, entry.stamp, entry.member, entry.repeat) for entry in bundle]
+        work = repr((job, [source.fingerprint() for source in sources.values()], places))
+        yield Unit(xxhash.xxh3_128_hexdigest(work.encode()), bundle)
+
+
+def spooled(unit: Unit, folder: storage.Folder) -> Unit:
+    """The unit with the bytes that it holds moved to a file, which keeps them out of the scheduler."""
+    data = bytearray()
+    name = uuid.uuid4().hex
+
+    def moved(content: Content) -> Content:
+        if not isinstance(content, bytes):
+            return content
+        data.extend(content)
+        return Span(folder / name, len(content), len(data) - len(content))
+
+    entries = tuple(replace(entry, content=moved(entry.content)) for entry in unit.entries)
+    if entries == unit.entries:
+        return unit
+    folder.write(name, bytes(data))
+    return replace(unit, entries=entries, spool=name)
+
+
+def held(entries: Iterable[Entry], folder: storage.Folder) -> list[Entry]:
+    """All the entries, with their bytes in a spool instead of in memory."""
+    return [entry for bundle in bundles(entries) for entry in spooled(Unit("", bundle), folder).entries]
+
+
+def fetch(entries: tuple[Entry, ...]) -> list[Entry]:
+    """The entries with bytes, or a problem, in place of every span."""
+    spans = {
+        content for entry in entries for content in (entry.content, entry.mask) if isinstance(content, Span)
+    }
+    ordered = sorted(spans, key=lambda span: (span.location, span.offset or 0))
+    groups = [list(group) for _, group in groupby(ordered, lambda span: span.location)]
+    with ThreadPoolExecutor(_REQUESTS) as pool:
+        results = (pool.map if ordered and storage.is_remote(ordered[0].location) else map)(
+            _fetch_file, groups
+        )
+        fetched = dict(zip(ordered, (content for result in results for content in result), strict=True))
+    return [
+        replace(
+            entry,
+            content=fetched[entry.content] if isinstance(entry.content, Span) else entry.content,
+            mask=fetched[entry.mask] if isinstance(entry.mask, Span) else entry.mask,
+        )
+        for entry in entries
+    ]
+
+
+def _fetch_file(spans: list[Span]) -> list[bytes | Problem]:
+    location, stamp = spans[0].location, spans[0].stamp
+    contents: list[bytes | Problem] = []
+    try:
+        if spans[0].offset is None:
+            return [storage.read_bytes(location)] * len(spans)
+        with storage.open_binary(location) as archive:
+            for span in spans:
+                try:
+                    contents.append(span.read(archive))
+                except READ_ERRORS as error:
+                    contents.append(problem_of(error))
+        if stamp and storage.info(location).stamp != stamp:
+            raise BadInput(Reason.UNREADABLE, "the archive changed while it was being read")
+    except (OSError, BadInput) as error:
+        return [Problem(Reason.UNREADABLE, getattr(error, "strerror", None) or str(error))] * len(spans)
+    return contents
