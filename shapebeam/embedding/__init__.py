@@ -1,0 +1,1 @@
+"""The model that turns a shape into the vector that is indexed."""

@@ -1,0 +1,109 @@
+"""A model at work: shapes and their views in, the table's vectors out."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from shapebeam.arrays import Array
+from shapebeam.batch import Views
+from shapebeam.descriptors.spectra import signature_spectra
+from shapebeam.embedding.files import WEIGHTS, ModelFiles
+from shapebeam.embedding.network import Embedder
+from shapebeam.geometry.shapes import Shapes
+from shapebeam.scn.canvas import canvases
+from shapebeam.scn.device import choose_device, fast_precision, mixed_precision
+from shapebeam.scn.tuned import TunedSCN
+from shapebeam.scn.views import turn
+
+VIEWS = 36
+# A processor is fastest while a step fits its cache, a GPU when it is given plenty.
+_VIEWS_A_STEP = {"cpu": 144, "cuda": 18_432}
+_CONTOURS_A_STEP = {"cpu": 32, "cuda": 512}
+
+
+class Embedded(NamedTuple):
+    scn: Array
+    branches: Array
+    embedding: Array
+
+    def vectors(self) -> dict[str, Array]:
+        """The embedding, and its parts from SCN and from the contour, each of unit length."""
+        parts = {
+            "scn": self.branches[:, 0],
+            "contour": np.concatenate([self.branches[:, 1], self.branches[:, 2]], 1),
+        }
+        units = {name: part / np.linalg.norm(part, axis=1, keepdims=True) for name, part in parts.items()}
+        return {"embedding": self.embedding, **units}
+
+
+def read_network(files: ModelFiles) -> Embedder:
+    network = Embedder()
+    network.load_state_dict(safetensors.torch.load(files.contents[WEIGHTS]))
+    return network.eval()
+
+
+def network_bytes(network: Embedder) -> bytes:
+    """Matrices are stored in 16 bits, which halves the file."""
+    state = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+    return safetensors.torch.save(
+        {name: value.half() if value.dim() > 1 else value for name, value in state.items()}
+    )
+
+
+class Model:
+    def __init__(self, network: Embedder, device: str = "auto", precision: torch.dtype | None = None) -> None:
+        self.device = choose_device(device)
+        self.network = network.to(self.device).eval()
+        self.scn = TunedSCN(network.scn, self.device, precision or fast_precision(self.device))
+        self._step = _VIEWS_A_STEP[self.device.type]
+
+    def view_features(self, views: Views) -> Iterator[Tensor]:
+        """SCN's output (shapes, views, 512), some shapes at a time. The step shrinks if a GPU runs out of memory."""
+        pictures, done = torch.from_numpy(views.canvases).to(self.device), 0
+        while done < len(pictures):
+            some = pictures[done : done + max(self._step // views.count, 1)]
+            try:
+                features = self.scn(turn(some, views.count, self.scn.dtype).flatten(0, 1))
+            except torch.OutOfMemoryError:
+                if len(some) == 1:
+                    raise
+                self._step = len(some) * views.count // 2
+                continue
+            done += len(some)
+            yield features.view(len(some), views.count, -1)
+
+    @torch.inference_mode()
+    def embed(self, shapes: Shapes, views: Views | None = None) -> Embedded:
+        network = self.network
+        if not len(shapes):
+            sizes = (
+                (network.view_head.in_features,),
+                (3, network.view_head.out_features),
+                (network.fusion.out_features,),
+            )
+            return Embedded(*(np.empty((0, *size), np.float32) for size in sizes))
+        views = views or Views(canvases(shapes), VIEWS)
+        pooled = torch.cat([features.float().mean(1) for features in self.view_features(views)])
+        contours = [
+            torch.from_numpy(array).to(self.device)
+            for array in (shapes.signatures, signature_spectra(shapes))
+        ]
+        steps = zip(
+            *(tensor.split(_CONTOURS_A_STEP[self.device.type]) for tensor in (pooled, *contours)), strict=True
+        )
+        branches = torch.cat([network.branches(*step) for step in steps])
+        return Embedded(*(tensor.cpu().numpy() for tensor in (pooled, branches, network(branches))))
+
+    @torch.inference_mode()
+    def point_features(self, shapes: Shapes) -> Array:
+        """A unit vector for each of 64 points of each contour, for elastic matching."""
+        signatures = torch.from_numpy(shapes.signatures).to(self.device)
+        with mixed_precision(self.device):
+            steps = [
+                self.network.matching(some) for some in signatures.split(_CONTOURS_A_STEP[self.device.type])
+            ]
+        return torch.cat(steps).cpu().numpy()

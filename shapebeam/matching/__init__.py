@@ -1,0 +1,1 @@
+"""Ways to compare two shapes, for rescoring the index's candidates."""

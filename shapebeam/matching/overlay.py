@@ -1,0 +1,60 @@
+"""Laying contours on each other as rigid figures. Points are complex numbers."""
+
+import numpy as np
+
+from shapebeam.arrays import Array, compiled
+from shapebeam.geometry.shapes import Shapes
+from shapebeam.matching.cyclic import backwards
+
+
+def correlations(contours: Array, target: Array) -> tuple[Array, Array]:
+    """Each contour and its mirror image, and their correlation with the target from every start point."""
+    sides = np.stack([contours, -contours[:, backwards(contours.shape[1])].conj()], 1)
+    return sides, np.fft.ifft(np.fft.fft(target)[..., None, :] * np.fft.fft(sides).conj()) / contours.shape[1]
+
+
+def laid_on(contours: Array, target: Array) -> Array:
+    """Normalised contours, each turned, mirrored and restarted to fit the target best."""
+    sides, fits = correlations(contours, target)
+    count, rows = contours.shape[1], np.arange(len(contours))
+    side, shift = np.divmod(np.abs(fits).reshape(len(contours), -1).argmax(1), count)
+    restarted = np.take_along_axis(sides[rows, side], (np.arange(count) - shift[:, None]) % count, 1)
+    turned: Array = restarted * np.exp(1j * np.angle(fits[rows, side, shift]))[:, None]
+    return turned
+
+
+def poses(query: Shapes, hits: Shapes) -> tuple[Array, Array]:
+    """How to lay the query on each hit: mirror it left to right or not, then turn it counter-clockwise by degrees."""
+    ours, theirs = (shapes.contours(128).view(np.complex128)[..., 0] for shapes in (query, hits))
+    _, fits = correlations(ours, theirs)
+    # A symmetric shape fits in several ways, of which the plainest is the one to report.
+    merit = np.abs(fits) + 2e-4 * np.cos(np.angle(fits)) - [[0], [6e-4]]
+    best = merit.reshape(len(hits), 256).argmax(1)
+    angles = -np.degrees(np.angle(fits.reshape(len(hits), 256)[np.arange(len(hits)), best]))
+    return angles.round(1) % 360, best >= 128
+
+
+@compiled
+def gaps(contour: Array, target: Array) -> tuple[float, float]:
+    """The mean and the greatest distance from a laid contour to the target's line, once it has settled.
+
+    Equal steps along two tracings of one shape drift apart, so each point looks for its nearest edge.
+    """
+    count, moved = len(contour), contour.copy()
+    nearest = np.empty(count, np.complex128)
+    for _ in range(6):
+        for i in range(count):
+            least = np.inf
+            for j in range(i - count // 32, i + count // 32):
+                start = target[j % count]
+                edge, offset = target[(j + 1) % count] - start, moved[i] - start
+                along = (offset * edge.conjugate()).real / (edge.real**2 + edge.imag**2 + 1e-30)
+                apart = offset - min(max(along, 0.0), 1.0) * edge
+                if apart.real**2 + apart.imag**2 < least:
+                    least, nearest[i] = apart.real**2 + apart.imag**2, moved[i] - apart
+        centred = moved - moved.mean()
+        moved = nearest.mean() + centred * (nearest * centred.conj()).sum() / (
+            (centred * centred.conj()).sum() + 1e-30
+        )
+    distances = np.abs(moved - nearest)
+    return distances.mean(), distances.max()

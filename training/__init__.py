@@ -1,0 +1,1 @@
+"""Training of the general model that ships in the package."""

@@ -1,0 +1,85 @@
+"""Teach the point network which contour points correspond, through the alignment that search uses."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from shapebeam.arrays import Array, compiled
+from shapebeam.matching.cyclic import align, backwards
+from shapebeam.matching.elastic import BAND, SKIP, STRETCH
+from shapebeam.scn.device import mixed_precision
+from training.learn import Loss, Pairs
+
+_GROUPS, _KINDS, _POOL = 4, 16, 150
+_TEMPERATURE = 0.04
+
+
+def matching_loss(encode: Callable[[Tensor], Tensor], pairs: Pairs, targets: Tensor) -> Loss:
+    """Each specimen must pick its partner from among kinds that look alike, as an index's candidates do."""
+    known = targets[pairs.kinds]
+
+    def alike(rng: np.random.Generator) -> Array:
+        near = pairs.kinds[(known @ known[rng.integers(len(known))]).topk(_POOL).indices.numpy()]
+        near = near[np.unique(pairs.names[near], return_index=True)[1]]
+        return rng.choice(near, _KINDS, replace=len(near) < _KINDS)
+
+    def loss(rng: np.random.Generator) -> Tensor:
+        specimens = pairs.draw(np.concatenate([alike(rng) for _ in range(_GROUPS)]), rng)
+        with mixed_precision(targets.device):
+            points = encode(torch.from_numpy(specimens))
+        count = points.shape[1]
+        ours, theirs = points.view(2, _GROUPS, _KINDS * count, -1)
+        cosines = (ours @ theirs.mT).view(_GROUPS, _KINDS, count, _KINDS, count)
+        places, weights, skips = map(torch.from_numpy, _paths(cosines.detach().numpy(), backwards(count)))
+        costs = (1.0001 - cosines.flatten()[places]).sqrt()
+        logits = -((costs * weights).sum(-1) + SKIP * skips) / count / _TEMPERATURE
+        partners = torch.arange(_KINDS).expand(_GROUPS, -1)
+        return (
+            functional.cross_entropy(logits, partners) + functional.cross_entropy(logits.mT, partners)
+        ) / 2
+
+    return loss
+
+
+@compiled
+def _paths(cosines: Array, reverse: Array) -> tuple[Array, Array, Array]:
+    """For each pair's best alignment: where its steps are in `cosines`, their weights, and how many skip."""
+    groups, kinds, count = cosines.shape[:3]
+    places = np.zeros((groups, kinds, kinds, 2 * count + 2), np.int64)
+    weights, skips = np.zeros(places.shape, np.float32), np.zeros((groups, kinds, kinds), np.float32)
+    costs = np.empty((2, count, count), np.float32)
+    for group, a, b in np.ndindex(groups, kinds, kinds):
+        for i in range(count):
+            for j in range(count):
+                costs[0, i, j] = costs[1, reverse[i], j] = np.sqrt(max(1 - cosines[group, a, i, b, j], 0.0))
+        plain, mirrored = align(costs[0], BAND, SKIP, STRETCH), align(costs[1], BAND, SKIP, STRETCH)
+        side, start = (1, mirrored[1]) if mirrored[0] < plain[0] else (0, plain[1])
+        moves = _moves(costs[side], start)
+        i, lane, step = count - 1, BAND, 0
+        while i >= 0:
+            row, column = reverse[i] if side else i, (i + lane - BAND + start) % count
+            places[group, a, b, step] = (((group * kinds + a) * count + row) * kinds + b) * count + column
+            move = moves[i, lane]
+            weights[group, a, b, step] = STRETCH if move else 1
+            skips[group, a, b] += move != 0
+            i, lane, step = i - (move >= 0), lane + move, step + 1
+    return places, weights, skips
+
+
+@compiled
+def _moves(costs: Array, start: int) -> Array:
+    """`align` for one start point, noting the lane that each cell is best reached from."""
+    count, width = len(costs), 2 * BAND + 1
+    totals, moves = np.full((count + 1, width + 2), 1e9), np.zeros((count, width), np.int64)
+    totals[0, BAND + 1] = 0
+    for i in range(count):
+        for lane in range(width):
+            cost = costs[i, (i + lane - BAND + start) % count]
+            even, ahead, behind = totals[i, lane + 1] + cost, totals[i, lane + 2], totals[i + 1, lane]
+            uneven = min(ahead, behind) + SKIP + STRETCH * cost
+            totals[i + 1, lane + 1] = min(even, uneven)
+            moves[i, lane] = 0 if even <= uneven else 1 if ahead < behind else -1
+    return moves
