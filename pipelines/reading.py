@@ -1,0 +1,91 @@
+"""The driver's side of reading sources: listing them into units, running those, and finding what kills workers."""
+
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Self
+
+from shapebeam.collection.receipts import Receipts
+from shapebeam.pipelines.listing import list_on_workers
+from shapebeam.pipelines.runner import Chain, Runner
+from shapebeam.progress import Progress
+from shapebeam.schemas.manifest import Receipt
+from shapebeam.schemas.reasons import Reason
+from shapebeam.sources.entries import Entry
+from shapebeam.sources.scan import Scan
+from shapebeam.sources.units import Unit, held, spooled, units
+from shapebeam.storage import Folder
+
+Todo = Sequence[tuple[Scan, list[Entry]]]
+_PIECES = 8
+
+
+class Reading:
+    """One pass over some files. As a context, it clears its spool away."""
+
+    def __init__(self, runner: Runner, receipts: Receipts, progress: Progress) -> None:
+        self._runner, self._receipts, self._progress = runner, receipts, progress
+        self.spool = Folder(receipts.root / f"store/spool/{uuid.uuid4().hex}")
+        self.names: list[str] = []
+        """Of the units that have left receipts."""
+        self._listed, self._expected = 0, 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with suppress(OSError):
+            self.spool.clear()
+
+    def run(self, todo: Todo, job: str, apply: Chain) -> list[Receipt]:
+        """A receipt for each unit, in the order of the files. `job` stands for what `apply` computes."""
+        order: dict[str, int] = {}
+
+        def planned() -> Iterator[Unit]:
+            for unit in units(self._entries(todo), job):
+                order[unit.name] = len(order)
+                yield unit if self._receipts.find(unit.name) else spooled(unit, self.spool)
+
+        results, read = [], 0
+        for unit, receipt in self._finished(planned(), apply):
+            results.append((order[unit.name.partition("-")[0]], unit.name, receipt))
+            self.names.append(unit.name)
+            self.spool.delete([unit.spool] if unit.spool else [])
+            read += len(unit.entries)
+            self._progress("Reading", read, max(self._expected, self._listed))
+        return [receipt for *_, receipt in sorted(results, key=lambda result: result[:2])]
+
+    def _entries(self, todo: Todo) -> Iterator[Entry]:
+        """Archives are listed as they are needed, so their number of files is estimated from the bytes passed."""
+        total, passed = sum(file.size for _, files in todo for file in files) + 1, 0
+        files = ((scan, file) for scan, its_files in todo for file in its_files)
+        for scan, file, listed in list_on_workers(files, self._runner, self.spool):
+            for entry in (
+                scan.entries([file], lambda entries: held(entries, self.spool)) if listed is None else listed
+            ):
+                self._listed += 1
+                self._expected = self._listed * total // (passed + entry.reached + 1)
+                yield entry
+            passed += file.size
+        self._expected = self._listed
+
+    def _finished(self, work: Iterable[Unit], apply: Chain) -> Iterator[tuple[Unit, Receipt]]:
+        """Units that were running when a worker died are cut smaller, until one file is left to try alone."""
+        suspects = []
+        for unit, receipt in self._runner.run(work, apply, self._receipts):
+            if receipt:
+                yield unit, receipt
+            else:
+                suspects.append(unit)
+        if pieces := [piece for unit in suspects if len(unit.entries) > 1 for piece in unit.split(_PIECES)]:
+            yield from self._finished(pieces, apply)
+        for unit in (unit for unit in suspects if len(unit.entries) == 1):
+            ((_, receipt),) = self._runner.run([unit], apply, self._receipts)
+            reason = "the worker died each time it read this file; it may be out of memory"
+            yield (
+                unit,
+                receipt
+                or Receipt(
+                    read=1, failures=(unit.entries[0].failure("extract", Reason.WORKER_DIED, reason),)
+                ),
+            )

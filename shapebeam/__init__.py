@@ -1,0 +1,75 @@
+"""Make image archives searchable by shape. Every command is a function here."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from shapebeam.collection.status import status
+    from shapebeam.datasets.loader import ViewDataset
+    from shapebeam.errors import ConflictError, ShapebeamError, UsageError
+    from shapebeam.evaluation.evaluate import evaluate
+    from shapebeam.learning.train import train
+    from shapebeam.pipelines.classify import classify
+    from shapebeam.pipelines.demo import demo
+    from shapebeam.pipelines.ingest import ingest, reindex
+    from shapebeam.pipelines.manage import commit, forget, move, rollback, verify
+    from shapebeam.pipelines.prepare import prepare
+    from shapebeam.pipelines.segment import segment
+    from shapebeam.pipelines.watch import watch
+    from shapebeam.searching.searcher import Searcher, search
+    from shapebeam.typology.cluster import cluster
+    from shapebeam.typology.duplicates import duplicates
+    from shapebeam.web.app import serve
+
+# Imported on first use, so that `--help` does not wait for PyTorch.
+_HOMES = {
+    "collection.status": "status",
+    "datasets.loader": "ViewDataset",
+    "errors": "ConflictError ShapebeamError UsageError",
+    "evaluation.evaluate": "evaluate",
+    "learning.train": "train",
+    "pipelines.classify": "classify",
+    "pipelines.demo": "demo",
+    "pipelines.ingest": "ingest reindex",
+    "pipelines.manage": "commit forget move rollback verify",
+    "pipelines.prepare": "prepare",
+    "pipelines.segment": "segment",
+    "pipelines.watch": "watch",
+    "searching.searcher": "Searcher search",
+    "typology.cluster": "cluster",
+    "typology.duplicates": "duplicates",
+    "web.app": "serve",
+}
+__all__ = [
+    "ConflictError",
+    "Searcher",
+    "ShapebeamError",
+    "UsageError",
+    "ViewDataset",
+    "classify",
+    "cluster",
+    "commit",
+    "demo",
+    "duplicates",
+    "evaluate",
+    "forget",
+    "ingest",
+    "move",
+    "prepare",
+    "reindex",
+    "rollback",
+    "search",
+    "segment",
+    "serve",
+    "status",
+    "train",
+    "verify",
+    "watch",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"shapebeam.{home}"), name)
+    raise AttributeError(f"module 'shapebeam' has no attribute {name!r}")

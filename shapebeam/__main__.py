@@ -1,0 +1,3 @@
+from shapebeam.cli import main
+
+main()

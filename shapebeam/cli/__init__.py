@@ -1,0 +1,42 @@
+"""The command line. It parses, calls the function of the same name, and prints."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+
+import click
+
+from shapebeam.cli import building, learning, looking
+from shapebeam.errors import ShapebeamError, UsageError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="shapebeam")
+def shapebeam() -> None:
+    """Make image archives searchable by shape."""
+
+
+for _module in (building, looking, learning):
+    for _command in vars(_module).values():
+        if isinstance(_command, click.Command):
+            shapebeam.add_command(_command)
+
+
+def main() -> None:
+    # Threads that spin while they wait would take the cores from each other's libraries.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    gc.set_threshold(50_000)  # Importing PyTorch and Beam makes a million objects, none of them garbage.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    logging.getLogger("apache_beam.runners.common").setLevel(logging.CRITICAL)  # It logs what it then raises.
+    try:
+        shapebeam(prog_name="shapebeam")
+    except (ShapebeamError, OSError) as error:
+        from shapebeam.cli.printing import printable
+
+        click.echo(f"Error: {printable(str(error).partition(' [while running')[0])}", err=True)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    finally:
+        gc.freeze()  # Or the interpreter would spend half a second collecting on its way out.

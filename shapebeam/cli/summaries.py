@@ -1,0 +1,145 @@
+"""Results in words and tables."""
+
+from typing import TYPE_CHECKING
+
+from shapebeam.cli.printing import counted, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from shapebeam.collection.status import Status
+    from shapebeam.schemas.evaluation import Evaluation
+    from shapebeam.schemas.reports import LabelReport, Report
+    from shapebeam.searching.results import Answer
+
+
+def print_report(report: "Report", as_json: bool) -> None:
+    if as_json:
+        print_json(report.model_dump(mode="json"))
+    files = counted({kind: count for kind, count in report.files.items() if count})
+    if report.outcome == "dry run":
+        say(f"Dry run. Files: {files or 'none'}.")
+    elif report.read or report.outcome == "committed":
+        reused = f" ({report.reused:,} reused)" * bool(report.reused)
+        say(
+            f"Read {report.read:,}, written {report.written:,}{reused}, failed {sum(report.failed.values()):,}, in {report.seconds['total']:.1f} s."
+        )
+    for title, counts in (("Failed, as listed in failures/", report.failed), ("Skipped", report.skipped)):
+        if counts:
+            say(f"{title}: {counted(counts)}.")
+    changes = f"{report.added:,} added, {report.changed:,} changed, {report.removed:,} removed"
+    if report.outcome != "committed":
+        changes = "unchanged"
+    say(
+        f"Version {report.version} has {report.rows:,} shapes"
+        + (f" ({changes})." if report.action != "rollback" else ".")
+    )
+    for line in _label_lines(report.labels):
+        say(line)
+    for trouble in report.trouble[:20]:
+        say(f"Damaged or out of reach: {trouble}")
+
+
+def _label_lines(labels: "LabelReport") -> list[str]:
+    lines = [
+        f"Labels: {labels.classes:,} ({counted(labels.counts, 5)}). From: {counted(labels.origins)}."
+        if labels.classes
+        else "Labels: none."
+    ]
+    for catalogue in labels.catalogues:
+        for name, words in (
+            ("unmatched_shapes", "shapes without a line"),
+            ("unmatched_lines", "lines without a shape"),
+            ("conflicts", "conflicting values, left empty"),
+        ):
+            if count := getattr(catalogue, name):
+                lines.append(
+                    f"{catalogue.location}: {count:,} {words}, such as {'; '.join(catalogue.examples[name][:3])}."
+                )
+    return lines + [
+        f"Doubtful silhouettes: {labels.doubtful:,}; `shapebeam status --doubtful` lists them."
+    ] * bool(labels.doubtful)
+
+
+def print_status(status: "Status") -> None:
+    if status.history:
+        rows = [
+            (v.version, f"{v.created:%Y-%m-%d %H:%M:%S} UTC", v.action, v.rows, v.failures)
+            for v in status.history
+        ]
+        print_table(["Version", "Made", "By", "Shapes", "Failures"], rows)
+        return
+    lines = [
+        f"Version {status.version}, made {status.created:%Y-%m-%d %H:%M} UTC by {status.action}: {status.rows:,} shapes, {status.bytes / 1e6:,.1f} MB.",
+        f"Failures: {counted(status.failed) or 'none'}.",
+        *_label_lines(status.labels),
+        f"Model: {status.recipe.model[:12]}, {status.recipe.views} views. Descriptors: {', '.join(status.recipe.descriptors) or 'none'}.",
+        *(f"Source: {source}" for source in status.sources[:20]),
+        *[f"And {len(status.sources) - 20:,} more sources."] * (len(status.sources) > 20),
+        *(
+            f"Shard: {s.rows:,} shapes, {s.kind}, {s.bytes / 1e6:,.1f} MB, recall {s.recall:.3f}"
+            for s in status.shards
+        ),
+        f"Last success: {status.last_success:%Y-%m-%d %H:%M} UTC.",
+        *[f"The last run failed: {status.last_error}"] * bool(status.last_error),
+    ]
+    for line in lines:
+        say(line, result=True)
+
+
+def place_of(member: str, page: int | None, number: int | None) -> str:
+    return member + (f", page {page + 1}" if page else "") + (f", object {number + 1}" if number else "")
+
+
+def print_answer(answer: "Answer") -> None:
+    doubt = " (its silhouette is doubtful; check it with --sheet)" * (answer.confidence < 0.5)
+    say(
+        f"{place_of(answer.member, answer.page, answer.object)}{doubt}"
+        + f": {answer.error}" * bool(answer.error),
+        result=True,
+    )
+    several = len({hit.source for hit in answer.hits}) > 1
+    rows = [
+        (
+            f"{rank:>4}",
+            f"{hit.score:.3f}" + " match" * bool(hit.match),
+            hit.label,
+            f"{round(hit.angle) % 360:>3}°" + " mirrored" * hit.mirrored,
+            place_of(hit.member, hit.page, hit.object) + f" in {hit.source}" * several,
+        )
+        for rank, hit in enumerate(answer.hits, 1)
+    ]
+    if not answer.error:
+        print_table(["Rank", "Score", "Label", "Turn", "Shape"], rows)
+    say("", result=True)
+
+
+def print_evaluation(result: "Evaluation") -> None:
+    rows: list[tuple[str, str]] = [
+        (
+            "Shapes",
+            f"{result.shapes:,} in {len(result.classes)} classes" + ", turned at random" * result.turned,
+        )
+    ]
+    if found := result.retrieval:
+        rows += [
+            ("Search", found.method),
+            ("  Bull's-eye", f"{found.bulls_eye:.1f}"),
+            ("  Top-10 hits", f"{found.top_10_hits:,.0f} of {10 * found.queries:,}"),
+            ("  Mean average precision", f"{found.mean_average_precision:.1f}"),
+        ]
+    if given := result.classification:
+        rows += [
+            ("Classification", f"{given.method}; {given.protocol}"),
+            ("  Accuracy", f"{given.accuracy:.1f} ± {given.accuracy_spread:.1f}"),
+        ]
+        rows += (
+            [("  Accuracy a view", f"{given.view_accuracy:.1f}")] if given.view_accuracy is not None else []
+        )
+        rows += [("  Precision, recall, F1", f"{given.precision:.1f}, {given.recall:.1f}, {given.f1:.1f}")]
+    for name, values in result.wilks_lambda.items():
+        shown = (
+            " ".join(f"{value:.3f}" for value in values)
+            if len(values) <= 12
+            else f"{min(values):.3f} to {max(values):.3f}"
+        )
+        rows.append((f"  Wilks' lambda, {name}", shown))
+    print_table(rows[0], rows[1:])

@@ -1,0 +1,1 @@
+"""The stored collection: its files, commits, shards and readers."""

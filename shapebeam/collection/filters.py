@@ -1,0 +1,68 @@
+"""Conditions on rows: a label, a source, a field's value, or a range of sizes."""
+
+import operator
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shapebeam.arrays import Array
+from shapebeam.errors import UsageError
+from shapebeam.storage import locate
+
+_CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|!=|=|<|>)\s*(.*?)\s*", re.DOTALL)
+_ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_COLUMNS = {name: name for name in ("label", "source", "member", "method", "confidence")}
+_COLUMNS |= {name: f"shape_{name}" for name in ("length", "width", "area")}
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Every condition must hold, except that several `=` on one name are alternatives."""
+
+    conditions: tuple[tuple[str, str, str], ...]
+
+    @classmethod
+    def parse(cls, where: Iterable[str] | str | None) -> "Filter | None":
+        conditions = []
+        for text in [where] if isinstance(where, str) else where or []:
+            if not (found := _CONDITION.fullmatch(text)):
+                raise UsageError(f"{text!r} is not a condition such as label=vase, site=north or length>=20")
+            name, test, value = found.groups()
+            if test in _ORDER and not re.match(_NUMBER, value):
+                raise UsageError(f"{text!r} compares with something that is not a number")
+            conditions.append((name, test, locate(value) if name == "source" else value))
+        return cls(tuple(conditions)) if conditions else None
+
+    def passes(self, rows: pa.RecordBatch) -> Array:
+        passed = np.ones(len(rows), bool)
+        for name, test, value in self.conditions:
+            column = column_or_field(rows, name)
+            if test in _ORDER:
+                passed &= _ORDER[test](_numbers(column), float(value))
+                continue
+            values = [other for n, t, other in self.conditions if (n, t) == (name, test)]
+            equal = pc.is_in(column.cast(pa.string()).fill_null(""), pa.array(values)).to_numpy(
+                zero_copy_only=False
+            )
+            passed &= equal if test == "=" else ~equal
+        return passed
+
+
+def column_or_field(rows: pa.RecordBatch | pa.Table, name: str) -> pa.Array:
+    """`fields.NAME` reaches a field that shares its name with a column."""
+    if name in _COLUMNS:
+        return rows[_COLUMNS[name]]
+    return pc.map_lookup(rows["fields"], pa.scalar(name.removeprefix("fields.")), "first")
+
+
+def _numbers(column: pa.Array) -> Array:
+    """NaN, which fails every comparison, for what is not a number."""
+    if column.type == pa.string():
+        column = pc.if_else(pc.match_substring_regex(column, _NUMBER), column, None)
+    values: Array = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return values

@@ -1,0 +1,78 @@
+"""Writing a batch as a part of the features table, and reading parts back to revise them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pyarrow as pa
+import xxhash
+
+from shapebeam.batch import Batch
+from shapebeam.collection.receipts import Receipts
+from shapebeam.collection.store import Store
+from shapebeam.descriptors import column_of
+from shapebeam.geometry.shapes import Shapes
+from shapebeam.labels import labelled
+from shapebeam.schemas.manifest import Part, Receipt, Recipe
+from shapebeam.schemas.settings import Source
+from shapebeam.schemas.tables import MODEL_COLUMNS, ROWS
+
+
+def write_part(batch: Batch, store: Store, receipts: Receipts, standalone: bool = False) -> Receipt:
+    """A `standalone` receipt also says what its rows are from, as no driver knows."""
+    rows = batch.rows()
+    order = [*ROWS.names, *map(column_of, batch.descriptors), *MODEL_COLUMNS]
+    rows = rows.select([name for name in order if name in rows.column_names])
+    receipt = Receipt(
+        part=store.put_table("features", rows) if len(rows) else None,
+        read=batch.read,
+        reused=len(rows) - len(batch.table),
+        skipped=batch.skipped,
+        failures=batch.failures,
+    )
+    if standalone:
+        if batch.model is None or batch.views is None:
+            raise ValueError("WriteFeatures must come after RunSCN")
+        recipe = Recipe(model=batch.model[1], descriptors=batch.descriptors, views=batch.views.count)
+        receipt = receipt.replaced(sources=batch.sources, recipe=recipe, model_location=batch.model[0])
+    receipts.leave(batch.name, receipt)
+    return receipt
+
+
+@dataclass(frozen=True)
+class Revision:
+    """A task: make one part out of stored ones, without their sources."""
+
+    parts: tuple[tuple[Part, tuple[int, ...]], ...]
+    """Each with the positions of its rows to drop."""
+    recipe: Recipe
+    sources: tuple[tuple[str, Source], ...] = ()
+    """For naming the rows anew: each source by the location that the rows have now."""
+    stale: tuple[str, ...] = ()
+    """Columns to leave out, for later stages to compute again."""
+    compute: bool = False
+
+    @cached_property
+    def name(self) -> str:
+        return xxhash.xxh3_128_hexdigest(repr(self).encode())
+
+    @property
+    def seconds(self) -> float:
+        return sum(part.rows for part, _ in self.parts) * (0.002 if self.compute else 2e-5)
+
+    def read(self, store: Store) -> Batch:
+        tables = []
+        for part, dropped in self.parts:
+            table = store.table(part)
+            edges = zip((-1, *dropped), (*dropped, len(table)), strict=True)
+            tables += [
+                table.slice(before + 1, after - before - 1) for before, after in edges if after > before + 1
+            ]
+        table = pa.concat_tables(tables).combine_chunks()
+        table = table.drop_columns([name for name in self.stale if name in table.column_names])
+        if sources := dict(self.sources):
+            locations = pa.array([sources[old].location for old in table["source"].to_pylist()], pa.string())
+            table = labelled(
+                table.set_column(ROWS.names.index("source"), "source", locations), sources.values()
+            )
+        batch = Batch(self.name, table=table, descriptors=self.recipe.descriptors)
+        return replace(batch, shapes=Shapes.from_arrow(table["shape"])) if self.compute else batch

@@ -1,0 +1,35 @@
+"""Workers tell the driver that a task is done by leaving a small file, which works on any runner."""
+
+from dataclasses import dataclass
+
+from shapebeam.schemas.manifest import Receipt
+from shapebeam.storage import Folder
+
+
+@dataclass(frozen=True)
+class Receipts:
+    root: Folder
+    folder: str = "store/receipts/runs"
+
+    def path(self, name: str) -> str:
+        return f"{self.folder}/{name}.json"
+
+    def leave(self, name: str, receipt: Receipt) -> None:
+        self.root.write(self.path(name), receipt.model_dump_json(exclude_defaults=True).encode())
+
+    def find(self, name: str) -> Receipt | None:
+        """None unless the task is done and its files are still there."""
+        try:
+            receipt = Receipt.model_validate_json(self.root.read(self.path(name)))
+        except (FileNotFoundError, ValueError):
+            return None
+        return receipt if all(self.root.exists(file.path) for file in receipt.files()) else None
+
+    def names(self) -> list[str]:
+        paths = sorted((file.modified, file.path) for file in self.root.files(f"{self.folder}/"))
+        return [path.rpartition("/")[2].removesuffix(".json") for _, path in paths if path.endswith(".json")]
+
+
+def pending(root: Folder) -> Receipts:
+    """Those of users' own pipelines, which wait for `shapebeam.commit`."""
+    return Receipts(root, "store/receipts/pending")

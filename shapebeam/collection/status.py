@@ -1,0 +1,102 @@
+"""A summary of a collection, from its manifest."""
+
+from collections import Counter
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from shapebeam.collection.store import Store
+from shapebeam.schemas.manifest import Recipe
+from shapebeam.schemas.reports import LAST_SUCCESS, REPORT, LabelReport, Report
+from shapebeam.schemas.settings import Frozen
+from shapebeam.schemas.tables import DOUBTFUL
+from shapebeam.storage import Location
+
+
+class Version(Frozen):
+    version: int
+    created: datetime
+    action: str
+    rows: int
+    failures: int
+
+
+class ShardStatus(Frozen):
+    kind: str
+    rows: int
+    bytes: int
+    recall: float
+
+
+class Status(Version):
+    format: int
+    bytes: int
+    recipe: Recipe
+    sources: tuple[str, ...]
+    failed: dict[str, int]
+    labels: LabelReport
+    shards: tuple[ShardStatus, ...]
+    last_success: datetime
+    """When the last run that did not fail started, whether or not it found anything to change."""
+    last_error: str | None
+    """Why the last run failed, if it did."""
+    history: tuple[Version, ...]
+
+
+def status(collection: Location, history: bool = False) -> Status:
+    """Summarise a collection and, with `history`, each version that it can be rolled back to."""
+    store = Store.at(collection)
+    manifest = store.current()
+    versions = [
+        Version(
+            version=kept.version,
+            created=kept.created,
+            action=kept.action,
+            rows=kept.rows,
+            failures=kept.failures.rows,
+        )
+        for kept in (map(store.manifest, store.versions()) if history else [manifest])
+    ]
+    success, last = _report(store, LAST_SUCCESS), _report(store, REPORT)
+    return Status(
+        **dict(versions[-1]),
+        format=manifest.format,
+        bytes=sum(file.size for file in manifest.files()),
+        recipe=manifest.recipe,
+        sources=tuple(source.location for source in manifest.sources),
+        failed=Counter(store.table(manifest.failures, ["code"])["code"].to_pylist()),
+        labels=manifest.labels,
+        shards=tuple(
+            ShardStatus(kind=s.kind, rows=s.rows, bytes=s.index.size, recall=s.recall)
+            for s in manifest.shards
+        ),
+        last_success=success.started if success else manifest.created,
+        last_error=last.error if last else None,
+        history=tuple(versions) if history else (),
+    )
+
+
+def _report(store: Store, path: str) -> Report | None:
+    with suppress(FileNotFoundError, ValueError):
+        return Report.model_validate_json(store.read(path))
+    return None
+
+
+def failure_rows(collection: Location) -> list[dict[str, Any]]:
+    store = Store.at(collection)
+    rows: list[dict[str, Any]] = store.table(
+        store.current().failures, ["member", "code", "reason", "source"]
+    ).to_pylist()
+    return rows
+
+
+def doubtful_rows(collection: Location) -> list[dict[str, Any]]:
+    """The least confident first."""
+    store = Store.at(collection)
+    tables = store.tables(store.current().features, ["confidence", "method", "member", "source"])
+    rows = [
+        row for table in tables for row in table.filter(table["confidence"].to_numpy() < DOUBTFUL).to_pylist()
+    ]
+    return sorted(
+        (row | {"confidence": round(row["confidence"], 2)} for row in rows), key=lambda row: row["confidence"]
+    )

@@ -1,0 +1,122 @@
+"""A collection's `store/`: files that never change, and the manifests that name them."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import xxhash
+
+from shapebeam.errors import ShapebeamError
+from shapebeam.schemas.manifest import FORMAT, Manifest, Part, StoredFile
+from shapebeam.storage import Folder, Location, RangeReader, is_remote, locate
+
+_MARKER = "store/collection.json"
+_MANIFESTS = "store/manifests/"
+_READ_AHEAD = 8
+
+
+def parquet_bytes(table: pa.Table) -> pa.Buffer:
+    """Text is compressed. Floats are not, as they hardly shrink and would halve the speed."""
+    text = [field.name for field in table.schema if field.type == pa.string()]
+    sink = pa.BufferOutputStream()
+    searched = [name for name in ("id", "source", "label") if name in table.column_names]
+    pq.write_table(
+        table, sink, use_dictionary=text, write_statistics=searched, compression=dict.fromkeys(text, "zstd")
+    )
+    return sink.getvalue()
+
+
+@dataclass(frozen=True)
+class Store(Folder):
+    @classmethod
+    def at(cls, collection: Location) -> "Store":
+        return cls(locate(collection))
+
+    def is_claimed(self) -> bool:
+        return self.exists(_MARKER)
+
+    def check_free(self) -> None:
+        """Refuse a folder that holds anything but a collection."""
+        if not self.is_claimed():
+            self.require_empty("a shapebeam collection", ignoring=_MARKER)
+
+    def claim(self) -> None:
+        if not self.is_claimed():
+            self.write(_MARKER, json.dumps({"shapebeam": "collection"}).encode())
+
+    def versions(self) -> list[int]:
+        names = (
+            re.fullmatch(r"(\d+)\.json", file.path.removeprefix(_MANIFESTS))
+            for file in self.files(_MANIFESTS)
+        )
+        return sorted(int(name[1]) for name in names if name)
+
+    @staticmethod
+    def manifest_path(version: int) -> str:
+        return f"{_MANIFESTS}{version:08}.json"
+
+    def manifest(self, version: int) -> Manifest:
+        data = self.read(self.manifest_path(version))
+        if (found := re.match(rb'\s*{\s*"format":\s*(\d+)', data)) and int(found[1]) > FORMAT:
+            raise ShapebeamError(
+                f"{self.location} has format {int(found[1])}, and this shapebeam reads up to format {FORMAT}; upgrade it"
+            )
+        try:
+            return Manifest.model_validate_json(data)
+        except ValueError:
+            path = self / self.manifest_path(version)
+            raise ShapebeamError(f"{path} is damaged; move it away to return to the version before") from None
+
+    def latest(self) -> Manifest | None:
+        return self.manifest(versions[-1]) if (versions := self.versions()) else None
+
+    def current(self) -> Manifest:
+        if manifest := self.latest():
+            return manifest
+        why = "no run has finished in it yet" if self.is_claimed() else "make one with `shapebeam ingest`"
+        raise ShapebeamError(f"there is no collection at {self.location}: {why}")
+
+    def model_folder(self, fingerprint: str) -> str:
+        return self / f"store/models/{fingerprint}"
+
+    def put(self, folder: str, suffix: str, data: Any) -> StoredFile:
+        """Store a buffer under the hash of its bytes, so that doing a task twice does no harm."""
+        path = f"store/{folder}/{xxhash.xxh3_128_hexdigest(data)}.{suffix}"
+        self.write(path, data)
+        return StoredFile(path=path, size=len(data))
+
+    def put_table(self, folder: str, table: pa.Table) -> Part:
+        stored = self.put(folder, "parquet", memoryview(parquet_bytes(table)).cast("B"))
+        return Part(path=stored.path, size=stored.size, rows=len(table))
+
+    def table(self, part: Part, columns: Sequence[str] | None = None) -> pa.Table:
+        try:
+            with self._open(part, whole=columns is None) as file:
+                return pq.ParquetFile(file).read(columns, use_threads=False)
+        except (FileNotFoundError, pa.ArrowInvalid):
+            raise ShapebeamError(f"{self / part.path} is lost or damaged; run `shapebeam verify`") from None
+
+    def _open(self, part: Part, whole: bool) -> pa.NativeFile:
+        if not is_remote(self.location):
+            return pa.memory_map(self / part.path)
+        if whole:
+            return pa.BufferReader(self.read(part.path))
+        return pa.PythonFile(RangeReader(self / part.path, part.size), "r")
+
+    def tables(self, parts: Sequence[Part], columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """In order, with a few read ahead."""
+        rest = iter(parts)
+        with ThreadPoolExecutor(_READ_AHEAD if is_remote(self.location) else 2) as pool:
+            while some := list(islice(rest, _READ_AHEAD)):
+                yield from pool.map(lambda part: self.table(part, columns), some)
+
+
+def is_intact(file: StoredFile, data: bytes) -> bool:
+    return xxhash.xxh3_128_hexdigest(data) == Path(file.path).stem

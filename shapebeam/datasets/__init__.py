@@ -1,0 +1,1 @@
+"""Data sets of turned views, for training other models."""

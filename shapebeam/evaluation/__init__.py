@@ -1,0 +1,1 @@
+"""Measuring search and classification against a collection's own labels."""

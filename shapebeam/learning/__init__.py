@@ -1,0 +1,1 @@
+"""Learning from a collection's labels: classifiers, and the weights of matchers."""

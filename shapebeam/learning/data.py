@@ -1,0 +1,118 @@
+"""The labelled shapes of a collection or a prepared data set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shapebeam.arrays import Array
+from shapebeam.collection.filters import column_or_field
+from shapebeam.collection.store import Store
+from shapebeam.descriptors import column_of
+from shapebeam.errors import ShapebeamError
+from shapebeam.geometry.shapes import Shapes
+from shapebeam.learning.features import Features
+from shapebeam.learning.splits import connected
+from shapebeam.schemas.tables import vectors_of
+from shapebeam.storage import Location
+
+if TYPE_CHECKING:
+    from shapebeam.embedding.model import Model
+
+COLUMNS = ["id", "source", "member", "label", "fields", "sha256", "page", "object", "method", "shape"]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    features: Features
+    classes: tuple[str, ...]
+    labels: Array
+    """Each shape's class, by number."""
+    groups: Array
+    """Shapes of one group must stay on one side of any split."""
+    members: Array
+    traced: Array
+    """Whether each shape came from pixels rather than from an outline file."""
+    model: str
+    """The folder of the model that made the vectors."""
+
+    def take(self, rows: Array) -> "Labelled":
+        return replace(
+            self,
+            features=self.features.take(rows),
+            **{name: getattr(self, name)[rows] for name in ("labels", "groups", "members", "traced")},
+        )
+
+
+def image_keys(table: pa.Table) -> list[tuple[str, int, int]]:
+    """What the objects of one picture and its exact copies share. Outlines in one file are of different things."""
+    columns = table.select(["sha256", "page", "object", "method"]).to_pydict().values()
+    return [
+        (digest, page, number * (method == "outline"))
+        for digest, page, number, method in zip(*columns, strict=True)
+    ]
+
+
+def group_values(table: pa.Table, group: str) -> list[str | None]:
+    values: list[str | None] = column_or_field(table, group).to_pylist()
+    if not any(values):
+        known = sorted({name for fields in table["fields"][:1000].to_pylist() for name, _ in fields or []})
+        raise ShapebeamError(
+            f"no shape has the field {group!r}" + f"; there are {', '.join(known)}" * bool(known)
+        )
+    return values
+
+
+def model_in(folder: str, device: str) -> "Model":
+    """`folder` is named after its content."""
+    from shapebeam.learning.predictor import load_predictor
+
+    return load_predictor(folder, folder.rpartition("/")[2], device).model
+
+
+def read_labelled(
+    collection: Location, inputs: Sequence[str], group: str | None = None, device: str = "auto"
+) -> Labelled:
+    """`inputs` are read from the table where it has them."""
+    from shapebeam.datasets.record import training_table
+
+    store = Store.at(collection)
+    if prepared := training_table(store.location):
+        table, model, stored = prepared
+    else:
+        manifest = store.current()
+        model = store.model_folder(manifest.recipe.model)
+        stored = [
+            name for name in dict.fromkeys(inputs) if name in ("embedding", *manifest.recipe.descriptors)
+        ] * bool(manifest.rows)
+        table = pa.concat_tables(store.tables(manifest.features, [*COLUMNS, *map(column_of, stored)]))
+    # By name, so that a seed gives the same split wherever the files lie.
+    table = table.filter(pc.is_valid(table["label"]))
+    table = table.sort_by([(name, "ascending") for name in ("member", "sha256", "page", "object")])
+    classes, labels, counts = np.unique(table["label"].to_pylist(), return_inverse=True, return_counts=True)
+    if np.count_nonzero(counts >= 2) < 2:
+        raise ShapebeamError(
+            f"too few labels: {len(table)} labelled shapes in {len(classes)} classes, and two classes of two "
+            "shapes each are the least; label them by folder, --pattern or --labels"
+        )
+    shapes = Shapes.from_arrow(table["shape"])
+    keys: list[Sequence[object]] = [image_keys(table), [hash(shape[0].tobytes()) for shape in shapes]]
+    groups = connected(len(table), [*keys, *([group_values(table, group)] if group else [])])
+
+    features = Features(
+        shapes,
+        lambda some: model_in(model, device).embed(some).vectors(),
+        {name: vectors_of(table[column_of(name)]) for name in stored},
+    )
+    return Labelled(
+        features,
+        tuple(classes.tolist()),
+        labels,
+        groups,
+        table["member"].to_numpy(),
+        table["method"].to_numpy() != "outline",
+        model,
+    )

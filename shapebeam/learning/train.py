@@ -1,0 +1,117 @@
+"""Training a model on a collection's labels, and writing its folder."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import safetensors.numpy
+
+from shapebeam.arrays import Array
+from shapebeam.embedding.files import CARD, CHECKPOINT, CLASSIFIER, WEIGHTS, ModelFiles
+from shapebeam.errors import ShapebeamError, UsageError
+from shapebeam.learning.classifier import sharpness
+from shapebeam.learning.data import Labelled, read_labelled
+from shapebeam.learning.methods import Learner
+from shapebeam.learning.splits import sample
+from shapebeam.learning.tuning import tune_method
+from shapebeam.progress import Progress, silent
+from shapebeam.schemas.model import FORMAT, RECIPE, ModelCard
+from shapebeam.storage import Folder, Location, locate
+
+_EXAMPLES = 5000
+_UNFAMILIAR = 2  # The percentage of a class's own members that would get no label.
+
+
+def train(
+    collection: Location,
+    out: Location,
+    *,
+    method: str = "fusion",
+    features: Iterable[str] | str | None = None,
+    matcher: str | None = None,
+    from_scratch: bool = False,
+    epochs: float = 20,
+    group: str | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> ModelCard:
+    """Fit a classifier to the labels of a collection or prepared data set, and save it in the folder `out`.
+
+    `matcher` is a `search` method whose weights or tolerance are to be learned as well. SCN's training
+    goes on from its last checkpoint if it was interrupted.
+    """
+    learner, folder = Learner.named(method, features), Folder(locate(out))
+    if epochs <= 0:
+        raise UsageError("--epochs must be above 0")
+    _check_ours(folder)
+    data = read_labelled(collection, ["embedding", *learner.inputs], group, device)
+    tuning = tune_method(matcher, data.features, data.labels) if matcher else {}
+    if method == "scn":
+        weights, arrays, embedding = _train_scn(data, from_scratch, epochs, seed, device, progress, folder)
+    else:
+        weights, embedding = ModelFiles(data.model).contents[WEIGHTS], data.features["embedding"]
+        arrays = learner.fit(data.features, data.labels, data.groups).arrays
+    card = ModelCard(
+        format=FORMAT,
+        recipe=RECIPE,
+        method=method,
+        classes=data.classes,
+        inputs=learner.inputs,
+        tuning=tuning,
+        training={"shapes": len(data.labels), "seed": seed, "matcher": matcher},
+    )
+    arrays = arrays | _familiarity(embedding, data)
+    folder.write(CARD, card.model_dump_json(indent=1).encode())
+    folder.delete([CLASSIFIER])  # Until the last write, the folder is ours but not a whole model.
+    folder.write(WEIGHTS, weights)
+    folder.write(
+        CLASSIFIER, safetensors.numpy.save({name: np.ascontiguousarray(a) for name, a in arrays.items()})
+    )
+    folder.delete([CHECKPOINT])
+    return card
+
+
+def _check_ours(folder: Folder) -> None:
+    if "/store/models/" in folder.location:
+        raise ShapebeamError("a collection's own model cannot be replaced; choose another --out")
+    try:
+        ours = bool(ModelCard.model_validate_json(folder.read(CARD)).classes)
+    except (OSError, ValueError):
+        ours = False
+    if not ours:
+        folder.require_empty("a trained shapebeam model", ignoring=CHECKPOINT)
+
+
+def _train_scn(
+    data: Labelled,
+    from_scratch: bool,
+    epochs: float,
+    seed: int,
+    device: str,
+    progress: Progress,
+    folder: Folder,
+) -> tuple[bytes, dict[str, Array], Array]:
+    from shapebeam.embedding.fitting import refit_to_scn
+    from shapebeam.embedding.model import Model, network_bytes, read_network
+    from shapebeam.learning.predictor import view_scores
+    from shapebeam.learning.scn import Schedule, train_scn
+
+    network, shapes = read_network(ModelFiles(data.model)), data.features.shapes
+    schedule = Schedule(epochs, seed, device, progress, folder)
+    network.scn, head = train_scn(None if from_scratch else network.scn, shapes, data.labels, schedule)
+    rows = sample(data.labels, _EXAMPLES)
+    refit_to_scn(network, shapes.take(rows), device)
+    model = Model(network, device)
+    # Label smoothing makes the head timid, and the mean of 36 views is surer than one.
+    rows = sample(data.labels, 1000)
+    factor = sharpness(view_scores(model, head, shapes.take(rows))[:, 0], data.labels[rows]).clip(max=1.5)
+    return network_bytes(network), head | {"sharpness": factor}, model.embed(shapes).embedding
+
+
+def _familiarity(embedding: Array, data: Labelled) -> dict[str, Array]:
+    rows = sample(data.labels, _EXAMPLES)
+    examples, labels, groups = embedding[rows], data.labels[rows], data.groups[rows]
+    kin = (labels[:, None] == labels) & (groups[:, None] != groups)
+    nearest = np.where(kin, examples @ examples.T, -1).max(1)[kin.any(1)]
+    least = np.percentile(nearest, _UNFAMILIAR) if len(nearest) else 0.5
+    return {"examples": examples.astype(np.float16), "familiar": np.array([least], np.float32)}

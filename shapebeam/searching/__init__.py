@@ -1,0 +1,1 @@
+"""Finding the shapes in a collection that are most like a query."""

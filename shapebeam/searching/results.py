@@ -1,0 +1,106 @@
+"""What a search returns, as records, tables and pictures."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+from PIL import Image
+
+from shapebeam.geometry.rings import Shape
+from shapebeam.outputs import png_bytes
+from shapebeam.schemas.tables import TEXT_MAP
+from shapebeam.sheets import Tile, contact_sheet, silhouette_image
+
+SHEET_QUERIES, _SHEET_HITS = 50, 20
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: int
+    source: str
+    member: str
+    label: str | None
+    score: float
+    angle: float
+    """Degrees counter-clockwise by which the query, mirrored first if need be, is turned to lie like this shape."""
+    mirrored: bool
+    page: int
+    object: int
+    fields: dict[str, str]
+    shape: Shape = field(repr=False, compare=False)
+    match: bool | None = None
+    """Whether a CID score is within its learned tolerance."""
+
+    def as_json(self) -> dict[str, Any]:
+        values = {
+            name: value
+            for name, value in vars(self).items()
+            if name != "shape" and (name, value) != ("match", None)
+        }
+        return values | {"id": str(self.id)}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The hits for one shape of a query, best first, or why there are none."""
+
+    source: str
+    member: str
+    hits: tuple[Hit, ...] = ()
+    error: str | None = None
+    page: int = 0
+    object: int = 0
+    confidence: float = 1.0
+    shape: Shape = field(default_factory=list, repr=False, compare=False)
+
+    def as_json(self) -> dict[str, Any]:
+        origin = {"source": self.source, "member": self.member}
+        if self.error:
+            return origin | {"error": self.error}
+        place = {"page": self.page, "object": self.object, "confidence": round(self.confidence, 3)}
+        return origin | place | {"hits": [hit.as_json() for hit in self.hits]}
+
+
+_SCHEMA = pa.schema(
+    {
+        **dict.fromkeys(("query_source", "query_member"), pa.string()),
+        **dict.fromkeys(("query_page", "query_object", "rank"), pa.int32()),
+        "id": pa.int64(),
+        **dict.fromkeys(("source", "member", "label"), pa.string()),
+        **dict.fromkeys(("score", "angle"), pa.float64()),
+        "mirrored": pa.bool_(),
+        "fields": TEXT_MAP,
+    }
+)
+
+
+class Results(list[Answer]):
+    """An answer for each query. A notebook shows them as pictures."""
+
+    def to_arrow(self) -> pa.Table:
+        """A row for each hit."""
+        rows = [
+            {f"query_{name}": value for name, value in vars(answer).items()} | vars(hit) | {"rank": rank}
+            for answer in self
+            for rank, hit in enumerate(answer.hits, 1)
+        ]
+        return pa.Table.from_pylist(rows, _SCHEMA)
+
+    def to_pandas(self) -> Any:
+        return self.to_arrow().to_pandas(maps_as_pydicts="lossy")
+
+    def sheet(self) -> Image.Image:
+        """The first 50 queries, each followed by its first 20 hits."""
+        return contact_sheet(
+            [
+                [Tile(silhouette_image(answer.shape, colour="#1d4ed8"), f"{answer.member}\nquery")]
+                + [
+                    Tile(silhouette_image(hit.shape), f"{hit.member}\n{hit.score:.3f}")
+                    for hit in answer.hits[:_SHEET_HITS]
+                ]
+                for answer in [answer for answer in self if answer.shape][:SHEET_QUERIES]
+            ]
+        )
+
+    def _repr_png_(self) -> bytes:
+        return png_bytes(self.sheet())

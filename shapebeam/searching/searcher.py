@@ -1,0 +1,183 @@
+"""Searching a collection with files, uploads or its own rows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, TypedDict, Unpack
+
+import numpy as np
+import safetensors.numpy
+
+from shapebeam.arrays import Array
+from shapebeam.batch import Batch, Views
+from shapebeam.collection.filters import Filter
+from shapebeam.collection.reader import Collection
+from shapebeam.descriptors import compute
+from shapebeam.descriptors.corners import corners
+from shapebeam.embedding.files import CLASSIFIER, ModelFiles, model_location
+from shapebeam.errors import ShapebeamError, UsageError
+from shapebeam.geometry.shapes import Shapes
+from shapebeam.learning.classifier import Classifier
+from shapebeam.learning.features import Features
+from shapebeam.matching.cid import cid
+from shapebeam.matching.overlay import poses
+from shapebeam.scn.canvas import canvases
+from shapebeam.searching.ranking import Ranker, Ranking
+from shapebeam.searching.results import Answer, Hit, Results
+from shapebeam.silhouettes.extract import extract
+from shapebeam.sources.options import Locations, ReadOptions, make_sources, read_options
+from shapebeam.sources.read import all_entries, nothing_in, read_unit, scan_all
+from shapebeam.sources.units import units
+from shapebeam.storage import Location
+
+if TYPE_CHECKING:
+    from shapebeam.learning.predictor import Predictor
+    from shapebeam.searching.cascade import Cascade
+
+_COLUMNS = ("id", "source", "member", "label", "page", "object", "fields")
+
+
+class RankOptions(TypedDict, total=False):
+    """Each is the command-line option of the same name."""
+
+    k: int
+    rank: str
+    method: str | None
+    candidates: int | None
+    where: Iterable[str] | str | None
+    step: int
+
+
+class SearchOptions(RankOptions, ReadOptions, total=False):
+    pass
+
+
+class Searcher:
+    """Keeps a collection's current version and its model open, for many searches. Not for several threads at once.
+
+    `model` is a trained model that holds what `method` has learned: the cascade's SVM, weights, a tolerance.
+    """
+
+    def __init__(self, collection: Location, model: Location | None = None, device: str = "auto") -> None:
+        self.collection, self._device = Collection(collection), device
+        self._trained = ModelFiles(model_location(model) if model else self.collection.model_folder())
+        self._ranker = Ranker(self.collection, lambda: self.predictor.model)
+
+    @cached_property
+    def predictor(self) -> "Predictor":
+        from shapebeam.learning.predictor import load_predictor
+
+        return load_predictor(
+            self.collection.model_folder(), self.collection.manifest.recipe.model, self._device
+        )
+
+    def search(self, queries: Locations, **options: Unpack[SearchOptions]) -> Results:
+        return Results(self.answers(queries, options))
+
+    def answers(
+        self, queries: Locations, options: SearchOptions, outputs: Sequence[str] = ()
+    ) -> Iterator[Answer]:
+        """One at a time, however large the queries. Files among `outputs` are not read."""
+        self._checked(options)
+        sources = make_sources(queries, read_options(options, RankOptions))
+        scans, answered = scan_all(sources, [self.collection.store.location, *outputs]), False
+        for unit in units(all_entries(scans)):
+            for answer in self.answer_batch(read_unit(unit), options):
+                answered = True
+                yield answer
+        if not answered:
+            raise nothing_in(sources[0].location, scans[0].skipped)
+
+    def answer_batch(self, files: Batch, options: RankOptions) -> Iterator[Answer]:
+        batch = extract(files, self._device)
+        rows = batch.table.select(["source", "member", "page", "object", "confidence"]).to_pylist()
+        for row, shape, hits in zip(rows, batch.shapes, self.hits(batch.shapes, options), strict=True):
+            yield Answer(**row, hits=hits, shape=shape)
+        yield from (
+            Answer(failure.source, failure.member, error=failure.reason) for failure in batch.failures
+        )
+
+    def _checked(self, options: RankOptions) -> tuple[int, Ranking, Filter | None]:
+        k, method, where = options.get("k", 10), options.get("method"), Filter.parse(options.get("where"))
+        if k < 1:
+            raise UsageError("-k is 1 or more")
+        if method == "cascade" and (where or self._trained.card.method != "cascade"):
+            raise UsageError(
+                "the cascade needs --model, a model from `shapebeam train --method cascade`, and no --where"
+            )
+        rank, named = options.get("rank", "match"), None if method == "cascade" else method
+        return k, Ranking(rank, named, options.get("candidates"), self._trained.card.tuning), where
+
+    def hits(self, queries: Shapes, options: RankOptions) -> Iterator[tuple[Hit, ...]]:
+        k, how, where = self._checked(options)
+        views = Views(canvases(queries), self.collection.manifest.recipe.views)
+        for shape, vector in zip(queries, self.predictor.model.embed(queries, views).embedding, strict=True):
+            query = Shapes.of([shape]) if len(queries) > 1 else queries
+            if options.get("method") == "cascade":
+                found = self._cascade.rank(Features(query, lambda _: {}), k, options.get("step", 0))
+            else:
+                found = self._ranker.rank(query, vector, k, how, where)
+            yield self._described(query, *found, how)
+
+    def _described(self, query: Shapes, positions: Array, scores: Array, how: Ranking) -> tuple[Hit, ...]:
+        shapes = self.collection.shapes(positions)
+        each = zip(
+            self.collection.rows(positions, _COLUMNS),
+            scores.tolist(),
+            *poses(query, shapes),
+            shapes,
+            strict=True,
+        )
+        hits = [
+            Hit(
+                **row | {"fields": dict(row["fields"] or [])},
+                score=round(min(score, 1), 4),
+                angle=float(angle),
+                mirrored=bool(mirrored),
+                shape=shape,
+            )
+            for row, score, angle, mirrored, shape in each
+        ]
+        if how.method in ("cid1", "cid2"):
+            limit = how.tuning.get(how.method)
+            for i, (error, angle, mirrored) in enumerate(
+                cid(corners(query)[0], corners(shapes), int(how.method[-1])).tolist()
+            ):
+                hits[i] = replace(
+                    hits[i],
+                    angle=round(angle, 1) % 360,
+                    mirrored=bool(mirrored),
+                    match=error < limit[0] if limit else None,
+                )
+        return tuple(hits)
+
+    @cached_property
+    def _cascade(self) -> "Cascade":
+        from shapebeam.searching.cascade import Cascade
+
+        def members(label: int) -> tuple[Array, Array]:
+            positions = self.collection.matching(Filter((("label", "=", self._trained.card.classes[label]),)))
+            return positions, compute("fourier", self.collection.shapes(positions))
+
+        return Cascade(
+            Classifier(self._trained.card.inputs, safetensors.numpy.load(self._trained.contents[CLASSIFIER])),
+            members,
+        )
+
+    def shape_of(self, identity: int) -> Shapes:
+        (position,) = positions = self.collection.positions(np.array([identity]))
+        if position < 0:
+            raise ShapebeamError(f"there is no shape with the id {identity}")
+        return self.collection.shapes(positions)
+
+
+def search(
+    collection: Location,
+    queries: Locations,
+    *,
+    model: Location | None = None,
+    device: str = "auto",
+    **options: Unpack[SearchOptions],
+) -> Results:
+    """The shapes in `collection` that are most like each shape in `queries`."""
+    return Searcher(collection, model, device).search(queries, **options)

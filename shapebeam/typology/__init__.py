@@ -1,0 +1,1 @@
+"""Sorting a collection: copies of one picture, and types of shape."""

@@ -1,0 +1,17 @@
+"""Beam transforms over `Batch`. None shuffles or branches, so a chain of them runs on any runner."""
+
+from shapebeam.batch import Batch
+from shapebeam.transforms.inference import RunSCN
+from shapebeam.transforms.read import ReadImageArchives
+from shapebeam.transforms.shapes import AugmentRotations, DescribeShapes, ExtractSilhouettes
+from shapebeam.transforms.write import WriteFeatures
+
+__all__ = [
+    "AugmentRotations",
+    "Batch",
+    "DescribeShapes",
+    "ExtractSilhouettes",
+    "ReadImageArchives",
+    "RunSCN",
+    "WriteFeatures",
+]

@@ -1,0 +1,51 @@
+"""From files to shapes, their descriptors and their views."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import apache_beam as beam
+
+from shapebeam.batch import Batch, Views
+from shapebeam.descriptors import choose_descriptors, describe
+from shapebeam.errors import UsageError
+from shapebeam.scn.canvas import canvases
+from shapebeam.silhouettes.extract import extract
+
+
+class ExtractSilhouettes(beam.PTransform):
+    """Turns each batch's files into labelled rows and failures. `device` is for the learned segmenter."""
+
+    def __init__(self, device: str = "auto") -> None:
+        super().__init__()
+        self.device = device
+
+    def expand(self, batches: beam.PCollection) -> beam.PCollection:
+        return batches | beam.Map(extract, self.device)
+
+
+class DescribeShapes(beam.PTransform):
+    """Adds a column for each default descriptor and each one named."""
+
+    def __init__(self, descriptors: Iterable[str] | str | None = None) -> None:
+        super().__init__()
+        self.descriptors = choose_descriptors(descriptors)
+
+    def expand(self, batches: beam.PCollection) -> beam.PCollection:
+        return batches | beam.Map(describe, self.descriptors)
+
+
+class AugmentRotations(beam.PTransform):
+    """Gives each shape `count` evenly turned views."""
+
+    def __init__(self, count: int = 36) -> None:
+        super().__init__()
+        if count < 1:
+            raise UsageError("a shape needs one view at least")
+        self.count = count
+
+    def expand(self, batches: beam.PCollection) -> beam.PCollection:
+        return batches | beam.Map(_with_views, self.count)
+
+
+def _with_views(batch: Batch, count: int) -> Batch:
+    return replace(batch, views=Views(canvases(batch.shapes), count))
