@@ -78,10 +78,7 @@ def extraction(store: Store, receipts: Receipts, device: str) -> Callable[[Any],
         from shapebeam.transforms import ExtractSilhouettes, WriteFeatures
 
         return (
-            units
-            | "Read" >> beam.Map(read_unit)
-            | ExtractSilhouettes(device)
-            | WriteFeatures(store.location, receipts)
+            units | "Read" >> beam.Map(read_unit) | ExtractSilhouettes(device) | WriteFeatures(store.location, receipts)
         )
 
     return apply

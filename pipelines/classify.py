@@ -39,7 +39,7 @@ def classify(
 
     With `unknown`, a shape that is unlike every class gets a null label. `out` names a Parquet file to write.
     """
-    files, target = ModelFiles(model_location(model)), out and own_file(out, ".parquet")
+    files, target = ModelFiles(model_location(model)), own_file(out, ".parquet") if out else None
     if not files.card.classes:
         raise ShapebeamError("the model has no classes; make one that has with `shapebeam train`")
     arrays = safetensors.numpy.load(files.contents[CLASSIFIER])
@@ -56,13 +56,8 @@ def classify(
             if unknown:
                 familiar = is_familiar(arrays, vectors_of(embedding))
                 label, probability = (pc.if_else(familiar, column, None) for column in (label, probability))
-            tables.append(
-                pa.table([*place, label, probability, pa.nulls(len(rows), pa.string())], schema=_SCHEMA)
-            )
-    errors = [
-        {"source": failure.source, "member": failure.member, "error": failure.reason}
-        for failure in run.failures
-    ]
+            tables.append(pa.table([*place, label, probability, pa.nulls(len(rows), pa.string())], schema=_SCHEMA))
+    errors = [{"source": failure.source, "member": failure.member, "error": failure.reason} for failure in run.failures]
     table = pa.concat_tables([*tables, pa.Table.from_pylist(errors, _SCHEMA)])
     if target:
         write_file(target, marked_parquet(table))

@@ -13,9 +13,7 @@ class ClientRunner(DaskRunner):
     notebooks, and keeps every stage's output to the end. This one shares a client and fuses the stages.
     """
 
-    def __init__(self, client: distributed.Client) -> None:
-        super().__init__()
-        self._client = client
+    client: distributed.Client
 
     def run_pipeline(self, pipeline: Any, options: Any) -> DaskRunnerResult:
         pipeline.replace_all(dask_overrides())
@@ -23,7 +21,7 @@ class ClientRunner(DaskRunner):
         pipeline.visit(visitor)
         # Counting each task's results leaves nothing to send back.
         counts = list(visitor.bags.values())[-1].map_partitions(_count)
-        return _Result(self._client, self._client.compute(counts.to_delayed()))  # type: ignore[no-untyped-call]
+        return _Result(self.client, self.client.compute(counts.to_delayed()))
 
 
 class _Result(DaskRunnerResult):

@@ -20,9 +20,7 @@ from shapebeam.storage import Location
 _SPECIES, _MEMBERS, _QUERIES = 42, 12, 4
 
 
-def demo(
-    out: Location = "demo", source: Location | None = None, progress: Progress = silent
-) -> tuple[Report, Results]:
+def demo(out: Location = "demo", source: Location | None = None, progress: Progress = silent) -> tuple[Report, Results]:
     """Make the collection `out/shapes`, search it with turned copies of some of its shapes, and draw `out/hits.png`."""
     folder = own_folder(out, "demo")
     sheet = own_file(folder / "hits.png")
@@ -31,9 +29,7 @@ def demo(
         folder.write("generated.tar", _archive())
     report = ingest(source or folder / "generated.tar", folder / "shapes", progress=progress)
     searcher = Searcher(folder / "shapes")
-    chosen = np.unique(np.linspace(0, len(searcher.collection) - 1, _QUERIES).astype(int))[
-        : len(searcher.collection)
-    ]
+    chosen = np.unique(np.linspace(0, len(searcher.collection) - 1, _QUERIES).astype(int))[: len(searcher.collection)]
     queries = [own_file(folder / f"query-{number + 1}.png") for number in range(len(chosen))]
     for query, shape in zip(queries, searcher.collection.shapes(chosen), strict=True):
         write_file(query, _png(transformed(shape, rotation(50))))

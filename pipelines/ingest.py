@@ -15,7 +15,7 @@ from shapebeam.schemas.manifest import Manifest
 from shapebeam.schemas.reports import Report
 from shapebeam.schemas.settings import Source
 from shapebeam.sources.options import Locations, ReadOptions, locations, make_sources, read_options, stamped
-from shapebeam.sources.read import nothing_in, scan_all
+from shapebeam.sources.read import check_not_empty, nothing_in, scan_all
 from shapebeam.sources.scan import Scan
 from shapebeam.storage import Location
 
@@ -76,14 +76,16 @@ def add(
             else:
                 update.scans = scan_all(sources[: len(named)], [output])
             for scan in update.scans:
+                if not (settle or update.ledger.stamps[scan.source.location]):
+                    check_not_empty(scan)
                 update.ledger.compare(scan, prune=False)
         if before_writing:
             before_writing()
         keep()
         update.read()
-        if not settle and update.ledger.todo and not update.ledger.counts["unchanged"]:
-            if not any(receipt.read for receipt in update.results):
-                raise nothing_in(", ".join(named[:3]), Counter(update.report("failed", None).skipped))
+        found = update.ledger.counts["unchanged"] or any(receipt.read for receipt in update.results)
+        if not (settle or found):
+            raise nothing_in(", ".join(named[:3]), Counter(update.report("failed", None).skipped))
         return update.finish()
 
     return run_job("ingest", store, attempt)
@@ -129,11 +131,9 @@ def start_update(
     options: CollectionOptions,
 ) -> tuple[Update, Callable[[], None]]:
     """The update, and a function that makes the first writes, to be called once the arguments have passed."""
-    recipe, files = choose_recipe(
-        base, options.get("model"), options.get("descriptors"), options.get("views")
-    )
+    recipe, files = choose_recipe(base, options.get("model"), options.get("descriptors"), options.get("views"))
     megabytes = options.get("index_memory")
-    memory = (base and base.index_memory) if megabytes is None else int(megabytes * 2**20) or None
+    memory = (base.index_memory if base else None) if megabytes is None else int(megabytes * 2**20) or None
     update = Update(
         action,
         store,
@@ -154,9 +154,7 @@ def start_update(
     return update, keep
 
 
-def _reachable(
-    update: Update, sources: Sequence[Source], settle: Callable[[Scan], None] | None = None
-) -> list[Scan]:
+def _reachable(update: Update, sources: Sequence[Source], settle: Callable[[Scan], None] | None = None) -> list[Scan]:
     """A source that is missing or has turned empty is more likely unmounted than emptied, so its rows stay."""
     scans = []
     for source in sources:

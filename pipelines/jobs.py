@@ -25,9 +25,7 @@ def choose_recipe(
     files = ModelFiles(model_location(model)) if model is not None or base is None else None
     old = base.recipe if base else Recipe(model="", descriptors=choose_descriptors(None), views=36)
     chosen = old.descriptors if descriptors is None else choose_descriptors(descriptors)
-    return Recipe(
-        model=files.fingerprint if files else old.model, descriptors=chosen, views=views or old.views
-    ), files
+    return Recipe(model=files.fingerprint if files else old.model, descriptors=chosen, views=views or old.views), files
 
 
 def keep_model(store: Store, files: ModelFiles | None) -> None:
@@ -40,6 +38,8 @@ def run_job(action: str, store: Store, attempt: Callable[[Manifest | None], Repo
     started = datetime.now(UTC)
     try:
         report = _retried(store, attempt)
+        for path in (REPORT, LAST_SUCCESS) if report.outcome != "dry run" else ():
+            _leave(store, path, report)
     except BaseException as error:
         seconds = {"total": (datetime.now(UTC) - started).total_seconds()}
         why = str(error) or type(error).__name__
@@ -53,9 +53,6 @@ def run_job(action: str, store: Store, attempt: Callable[[Manifest | None], Repo
         if isinstance(error, OSError):
             raise ShapebeamError(f"storage failed: {why}; run it again to go on where it stopped") from error
         raise
-    if report.outcome != "dry run":
-        for path in (REPORT, LAST_SUCCESS):
-            _leave(store, path, report)
     return report
 
 

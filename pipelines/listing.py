@@ -37,9 +37,7 @@ class _Listing:
         Receipts(self.spool).leave(self.name, Receipt(skipped=self.scan.skipped))
 
     def entries(self) -> Iterator[Entry]:
-        for member, content, repeat, sidecar, mask, reached in _JSON.validate_json(
-            self.spool.read(self.name)
-        ):
+        for member, content, repeat, sidecar, mask, reached in _JSON.validate_json(self.spool.read(self.name)):
             file = self.scan.files[0]
             yield replace(
                 file,
@@ -60,9 +58,7 @@ def list_on_workers(
         yield from ((scan, file, None) for scan, file in files)
         return
     while some := list(islice(files, 2 * runner.workers)):
-        large = {
-            i: _Listing(scan.only(file), spool) for i, (scan, file) in enumerate(some) if _is_large(file)
-        }
+        large = {i: _Listing(scan.only(file), spool) for i, (scan, file) in enumerate(some) if _is_large(file)}
         # One archive alone is better streamed by the driver, while the workers start on its first units.
         results = runner.run(large.values(), _list, Receipts(spool)) if len(large) > 1 else iter(())
         receipts = {task.name: receipt for task, receipt in results}

@@ -85,14 +85,10 @@ def move(collection: Location, source: Location, to: Location, **options: Unpack
         moved = before.replaced(
             location=new,
             labelling=before.labelling.replaced(labels=tuple(map(follow, before.labelling.labels))),
-            selection=before.selection.replaced(
-                masks=before.selection.masks and follow(before.selection.masks)
-            ),
+            selection=before.selection.replaced(masks=before.selection.masks and follow(before.selection.masks)),
         )
         scan_all([moved])
-        sources = with_folder_labels(
-            stamped([moved if source is before else source for source in base.sources])
-        )
+        sources = with_folder_labels(stamped([moved if source is before else source for source in base.sources]))
         return start_update("move", store, base, runner, sources, {})[0].finish()
 
     with Runner(options) as runner:
@@ -114,15 +110,11 @@ def rollback(collection: Location, version: int | None = None) -> Report:
         base, kept = base or store.current(), store.versions()
         wanted = base.version - 1 if version is None else version
         if wanted not in kept:
-            raise ShapebeamError(
-                f"there is no version {wanted} to go back to; kept are {', '.join(map(str, kept))}"
-            )
+            raise ShapebeamError(f"there is no version {wanted} to go back to; kept are {', '.join(map(str, kept))}")
         old = store.manifest(wanted)
         if lost := next((file.path for file in old.files() if not store.exists(file.path)), None):
             raise ShapebeamError(f"version {wanted} is not whole: {lost} is lost")
-        manifest = old.replaced(
-            version=base.version + 1, created=datetime.now(UTC), action=f"rollback to {wanted}"
-        )
+        manifest = old.replaced(version=base.version + 1, created=datetime.now(UTC), action=f"rollback to {wanted}")
         commits.commit(store, base, manifest)
         commits.publish(store, manifest)
         return Report(

@@ -2,10 +2,10 @@
 
 import gc
 
-import apache_beam.runners.dask.dask_runner  # noqa: F401
 import numpy as np
 
-import shapebeam.pipelines.nodes
+import shapebeam.pipelines.chains
+import shapebeam.pipelines.dask_runner
 import shapebeam.transforms  # noqa: F401
 from shapebeam.descriptors import DEFAULTS, compute
 from shapebeam.geometry.shapes import Shapes

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 import pyarrow as pa
@@ -116,9 +116,7 @@ def prepare(
     """
     folder, named = own_folder(out, "prepare"), locations(sources)
     earlier = record.placed_shapes(folder)
-    wanted = (
-        [descriptors] if isinstance(descriptors, str) else list(descriptors or ["default"] * view_descriptors)
-    )
+    wanted = [descriptors] if isinstance(descriptors, str) else list(descriptors or ["default"] * view_descriptors)
     specs = choose_descriptors(["none"] * ("default" not in wanted) + wanted)
     try:
         splitting = _splitting(earlier, split, seed, group)
@@ -132,12 +130,8 @@ def prepare(
         raise UsageError("image folders hold silhouettes only; choose parquet or webdataset for the rest")
     _check_replaceable(folder)
     with Runner(options) as runner:
-        collection = _collection(
-            named,
-            folder,
-            runner,
-            IngestOptions(**options, descriptors="none", keep_days=0, progress=progress),
-        )
+        reading = cast(IngestOptions, {**options, "descriptors": "none", "keep_days": 0, "progress": progress})
+        collection = _collection(named, folder, runner, reading)
         placing = place(collection, splitting, earlier)
         work, files = _write_shards(collection, placing, folder, views, splitting, runner, progress)
     result = card.describe(collection, placing, views, splitting, files)
@@ -145,18 +139,14 @@ def prepare(
     return result
 
 
-def _splitting(
-    earlier: pa.Table | None, split: str | None, seed: int | None, group: str | None
-) -> SplitSettings:
+def _splitting(earlier: pa.Table | None, split: str | None, seed: int | None, group: str | None) -> SplitSettings:
     given = {"split": split and tuple(parse_split(split).round(6)), "seed": seed, "group": group}
     changes = {name: value for name, value in given.items() if value is not None}
     if earlier is None:
         return SplitSettings(split=(0.7, 0.3)).replaced(**changes)
     recorded = SplitSettings.model_validate_json(earlier.schema.metadata[b"splitting"])
     if recorded.replaced(**changes) != recorded:
-        raise ShapebeamError(
-            f"this data set was made with {recorded}, which cannot change; choose another --out"
-        )
+        raise ShapebeamError(f"this data set was made with {recorded}, which cannot change; choose another --out")
     return recorded
 
 
@@ -164,9 +154,7 @@ def _check_replaceable(folder: Folder) -> None:
     for name in ("README.md", "sheet.png"):
         own_file(folder / name)
     for file in (file for name in SIDES[3] for file in folder.files(f"{name}/")):
-        if not re.fullmatch(formats.OURS, file.path.partition("/")[2]) and not file.path.endswith(
-            "/.DS_Store"
-        ):
+        if not re.fullmatch(formats.OURS, file.path.partition("/")[2]) and not file.path.endswith("/.DS_Store"):
             raise ShapebeamError(
                 f"{folder / file.path} is not shapebeam's, and its folder would be replaced; move it away"
             )
@@ -179,9 +167,7 @@ def _collection(named: list[str], folder: Folder, runner: Runner, options: Inges
             for name, value in read_options(options, RunOptions).items()
             if value and name in ReadOptions.__annotations__
         ]:
-            raise UsageError(
-                f"--{given[0].replace('_', '-')} is for reading images, and {named[0]} is a collection"
-            )
+            raise UsageError(f"--{given[0].replace('_', '-')} is for reading images, and {named[0]} is a collection")
         collection = Collection(named[0])
     else:
         add(
@@ -194,9 +180,7 @@ def _collection(named: list[str], folder: Folder, runner: Runner, options: Inges
         )
         collection = Collection(folder / _OWN_COLLECTION)
     if not len(collection):
-        raise ShapebeamError(
-            f"there are no shapes to prepare; `shapebeam status {collection.store.location}` says why"
-        )
+        raise ShapebeamError(f"there are no shapes to prepare; `shapebeam status {collection.store.location}` says why")
     _begin(folder)
     return collection
 
@@ -226,8 +210,7 @@ def _write_shards(
         count = -(-total // min(_SHARD_PIXELS // views.size**2, 16_384))
         cost = (1e-4 + 1.5e-8 * views.size**2) * (1 + 4 * views.photos + 3 * bool(views.descriptors))
         shards += [
-            _Task(name, i, cost * total / count, total * i // count, total * (i + 1) // count)
-            for i in range(count)
+            _Task(name, i, cost * total / count, total * i // count, total * (i + 1) // count) for i in range(count)
         ]
     data = safetensors.numpy.save(plan)
     name = xxhash.xxh3_128_hexdigest(data + repr((collection.manifest, views, splitting)).encode())
@@ -249,9 +232,7 @@ def _write_shards(
     bundles = [_Task("", i, 0.02 * BUNDLE) for i in range(-(-len(collection) // BUNDLE) * views.photos)]
     for title, tasks in (("Cutting out photos", bundles), ("Writing views", shards)):
         runner.run_all(title, tasks, apply, Receipts(job.work), progress)
-    return job.work, {
-        name: sum(task.split == name for task in shards) for name in SIDES[len(splitting.split)]
-    }
+    return job.work, {name: sum(task.split == name for task in shards) for name in SIDES[len(splitting.split)]}
 
 
 def _publish(

@@ -60,9 +60,7 @@ class Reading:
         total, passed = sum(file.size for _, files in todo for file in files) + 1, 0
         files = ((scan, file) for scan, its_files in todo for file in its_files)
         for scan, file, listed in list_on_workers(files, self._runner, self.spool):
-            for entry in (
-                scan.entries([file], lambda entries: held(entries, self.spool)) if listed is None else listed
-            ):
+            for entry in scan.entries([file], lambda entries: held(entries, self.spool)) if listed is None else listed:
                 self._listed += 1
                 self._expected = self._listed * total // (passed + entry.reached + 1)
                 yield entry
@@ -84,8 +82,5 @@ class Reading:
             reason = "the worker died each time it read this file; it may be out of memory"
             yield (
                 unit,
-                receipt
-                or Receipt(
-                    read=1, failures=(unit.entries[0].failure("extract", Reason.WORKER_DIED, reason),)
-                ),
+                receipt or Receipt(read=1, failures=(unit.entries[0].failure("extract", Reason.WORKER_DIED, reason),)),
             )

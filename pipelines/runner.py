@@ -18,7 +18,7 @@ from shapebeam.progress import Progress
 from shapebeam.schemas.manifest import Receipt
 from shapebeam.storage import Location
 
-_WORTH_A_CLUSTER = 4.0  # Seconds of work for one core.
+_WORTH_A_CLUSTER = 6.0  # Seconds of work for one core.
 _WAVE = 4  # Tasks in a pipeline, for each worker.
 _SERVICE_WAVE = 4000  # On a service, a pipeline takes minutes to start.
 
@@ -80,9 +80,7 @@ class Runner:
         elif self.scheduler:
             raise UsageError("--scheduler goes with --runner dask")
         elif self.engine not in ("auto", "local") and not self.engine.lower().endswith("runner"):
-            raise UsageError(
-                "--runner is auto, local, dask, or the name of a Beam runner such as DataflowRunner"
-            )
+            raise UsageError("--runner is auto, local, dask, or the name of a Beam runner such as DataflowRunner")
         self.is_remote = bool(self.scheduler) or self.engine not in ("auto", "local", "dask")
         if self.device == "cuda" and not self.is_remote:
             from shapebeam.scn.device import choose_device
@@ -122,9 +120,9 @@ class Runner:
                 self.scheduler or "",
                 {key: os.fspath(given[name]) for key, name in names.items() if given.get(name)},
             )
-        security = distributed.Security(require_encryption=True, **keys) if keys else None  # type: ignore[no-untyped-call]
+        security = distributed.Security(require_encryption=True, **keys) if keys else None
         try:
-            client = distributed.Client(address, security=security, set_as_default=False)  # type: ignore[no-untyped-call]
+            client = distributed.Client(address, security=security, set_as_default=False)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             raise ShapebeamError(f"cannot reach the Dask scheduler at {address}: {error}") from None
         self._cleanup.callback(client.close)
@@ -155,16 +153,16 @@ class Runner:
         if self.engine == "dask":
             from shapebeam.pipelines.dask_runner import ClientRunner
 
-            runner = ClientRunner(self._client)
+            runner = ClientRunner()
         elif self.engine in ("auto", "local"):
             runner, flags = "FnApiRunner", [*flags, "--direct_running_mode=in_memory"]
         pipeline = beam.Pipeline(runner=runner, options=PipelineOptions([*flags, "--no_pipeline_type_check"]))
         apply(pipeline | beam.Create(tasks, reshuffle=self.is_remote and self.engine != "dask"))
+        if self.engine == "dask":  # Only now, so that the imports above overlap with the workers' own.
+            runner.client = self._client
         return pipeline
 
-    def run(
-        self, tasks: Iterable[_Task], apply: Chain, receipts: Receipts
-    ) -> Iterator[tuple[_Task, Receipt | None]]:
+    def run(self, tasks: Iterable[_Task], apply: Chain, receipts: Receipts) -> Iterator[tuple[_Task, Receipt | None]]:
         """Each task as it finishes. None stands for the receipt of one that was running when its worker died.
 
         Tasks that have a receipt already are not run. The others go in waves, a pipeline each, so memory
@@ -235,9 +233,8 @@ def _collect(waves: list[_Wave[_Task]], receipts: Receipts) -> Iterator[tuple[_T
             waves.remove(wave)
             error = wave.outcome.exception()
             if error and type(error).__name__ != "KilledWorker":
-                raise error
+                # Beam wraps what it cannot rebuild with the step's name added, such as a full disk's error.
+                raise error.__context__ if isinstance(error.__context__, OSError | ShapebeamError) else error
             if wave.waiting and not error:
-                raise ShapebeamError(
-                    f"the workers left no results in {receipts.root.location}; can they reach it?"
-                )
+                raise ShapebeamError(f"the workers left no results in {receipts.root.location}; can they reach it?")
             yield from ((task, None) for task in wave.waiting)

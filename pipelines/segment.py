@@ -50,9 +50,7 @@ class _Drawing:
     def run(self, store: Store, folder: Folder) -> None:
         for image, (row, shapes) in _images(store.table(self.part)).items():
             rings = [ring for shape in shapes for ring in shape]
-            mask = (
-                draw(rings, row["width"], row["height"]) if row["width"] else portrait(rings, _OUTLINE_SIDE)
-            )
+            mask = draw(rings, row["width"], row["height"]) if row["width"] else portrait(rings, _OUTLINE_SIDE)
             folder.write(self.paths[image], png_bytes(Image.fromarray((mask > 127) * np.uint8(255))))
         Receipts(store).leave(self.name, Receipt())
 
@@ -63,10 +61,7 @@ def segment(sources: Locations, out: Location, **options: Unpack[ScratchOptions]
     with scratch_run(
         sources, options, [folder.location], lambda store, receipts: extraction(store, receipts, device)
     ) as run:
-        rows = {
-            part: {image: row for image, (row, _) in _images(run.store.table(part)).items()}
-            for part in run.parts
-        }
+        rows = {part: {image: row for image, (row, _) in _images(run.store.table(part)).items()} for part in run.parts}
         paths = _paths([image for images in rows.values() for image in images])
         for path in (*paths.values(), SHEET):
             own_file(folder / path)
@@ -93,9 +88,7 @@ def segment(sources: Locations, out: Location, **options: Unpack[ScratchOptions]
         for image, row in images.items()
     ]
     failed = [(failure.source, failure.member, "", "", "", failure.reason) for failure in run.failures]
-    folder.write(
-        LIST, csv_bytes(["source", "member", "mask", "method", "confidence", "error"], [*found, *failed])
-    )
+    folder.write(LIST, csv_bytes(["source", "member", "mask", "method", "confidence", "error"], [*found, *failed]))
     return Segmented(len(found), sum(row[4] < DOUBTFUL for row in found), run.failures)
 
 
@@ -133,9 +126,7 @@ def _paths(images: list[_Image]) -> dict[_Image, str]:
     details = dict.fromkeys(images, 0)
     for _ in range(2):
         counts = Counter(name(*item).casefold() for item in details.items())
-        details = {
-            image: detail + (counts[name(image, detail).casefold()] > 1) for image, detail in details.items()
-        }
+        details = {image: detail + (counts[name(image, detail).casefold()] > 1) for image, detail in details.items()}
     paths, used = {}, defaultdict(int, {SHEET.removesuffix(".png"): 1})
     for image, detail in details.items():
         stem = name(image, detail)
@@ -146,11 +137,7 @@ def _paths(images: list[_Image]) -> dict[_Image, str]:
 
 def _sheet(run: Scratch, rows: dict[Part, dict[_Image, dict[str, Any]]]) -> Image.Image:
     """The least confident come first, as they are the ones to check."""
-    ranked = (
-        (row["confidence"], image, part.path)
-        for part, images in rows.items()
-        for image, row in images.items()
-    )
+    ranked = ((row["confidence"], image, part.path) for part, images in rows.items() for image, row in images.items())
     chosen = heapq.nsmallest(_SHEET_TILES, ranked)
     tiles = {}
     for part in (part for part in rows if any(part.path == path for *_, path in chosen)):

@@ -90,9 +90,7 @@ class Update:
             with self.stage("read"), Reading(self.runner, self._receipts, self.progress) as reading:
                 chains = self._chains
                 if self.base and self.base.recipe == self.recipe:
-                    chains = replace(
-                        chains, known=Known.of(self.store, self.base, self._census(), reading.spool)
-                    )
+                    chains = replace(chains, known=Known.of(self.store, self.base, self._census(), reading.spool))
                 self.results += reading.run(self.ledger.todo, self.recipe.fingerprint(), chains.ingest)
                 self._spent += map(self._receipts.path, reading.names)
         finally:
@@ -146,9 +144,7 @@ class Update:
 
     def _moves(self) -> dict[str, str]:
         now = {source.key: source.location for source in self.sources}
-        return {
-            old.location: now[old.key] for old in (self.base.sources if self.base else ()) if old.key in now
-        }
+        return {old.location: now[old.key] for old in (self.base.sources if self.base else ()) if old.key in now}
 
     def _reconcile(self, fresh: list[Failure]) -> Changes:
         redone = self.ledger.redone() | self.ledger.gone
@@ -178,12 +174,8 @@ class Update:
         if self.base and self.base.index_memory != self.index_memory:
             lost |= {shard.index.path for shard in usable}
         plan = plan_shards(parts, usable, self.index_memory, lost)
-        done = self._run(
-            "Indexing", [item for item in plan if isinstance(item, ShardTask)], self._chains.index
-        )
-        return [
-            shard for item in plan if (shard := item if isinstance(item, Shard) else done[item.name].shard)
-        ]
+        done = self._run("Indexing", [item for item in plan if isinstance(item, ShardTask)], self._chains.index)
+        return [shard for item in plan if (shard := item if isinstance(item, Shard) else done[item.name].shard)]
 
     def _run(self, title: str, tasks: Sequence[Revision | ShardTask], apply: Chain) -> dict[str, Receipt]:
         done = self.runner.run_all(title, tasks, apply, self._receipts, self.progress)
@@ -212,7 +204,7 @@ class Update:
             - len(changes.collisions if changes else ()),
             reused=sum(receipt.reused for receipt in self.results),
             failed=Counter(str(failure.code) for failure in fresh),
-            failed_by_file=_by_file(fresh),
+            failed_by_file={file: dict(counts) for file, counts in _by_file(fresh).items()},
             skipped=skipped,
             trouble=(
                 *self.trouble,
@@ -235,7 +227,5 @@ def _path(failure: Failure) -> str:
 def _by_file(failures: Iterable[Failure]) -> dict[str, Counter[str]]:
     counts = defaultdict[str, Counter[str]](Counter)
     for failure in failures:
-        counts[_path(failure) if kind_of(failure.file) == Kind.ARCHIVE else failure.source][
-            str(failure.code)
-        ] += 1
+        counts[_path(failure) if kind_of(failure.file) == Kind.ARCHIVE else failure.source][str(failure.code)] += 1
     return counts

@@ -35,13 +35,10 @@ def watch(
     ready: set[tuple[str, str, str]] | None = None
     with Runner(options) as runner:
         while not stop.is_set():
-            started, listed = time.monotonic(), {}
+            started, listed = time.monotonic(), set[tuple[str, str, str]]()
             for location in named:
                 try:
-                    listed |= {
-                        (location, f.path, f.stamp): f.modified
-                        for f in list_files(location, [store.location])
-                    }
+                    listed |= {(location, f.path, f.stamp) for f in list_files(location, [store.location])}
                 except OSError as error:
                     if ready is None:
                         raise unreadable(location, error) from None
@@ -74,6 +71,4 @@ def _warm_up(store: Store, runner: Runner) -> None:
 
 def _set_aside(scan: Scan, settled: set[tuple[str, str, str]]) -> None:
     location = scan.source.location
-    scan.leave_unsettled(
-        {f.file for f in scan.files if (location, f.file, f.stamp.partition("+")[0]) not in settled}
-    )
+    scan.leave_unsettled({f.file for f in scan.files if (location, f.file, f.stamp.partition("+")[0]) not in settled})

@@ -11,8 +11,8 @@ SIDES = {1: ("train",), 2: ("train", "test"), 3: ("train", "validation", "test")
 
 
 class ViewSettings(Frozen):
-    rotations: int = Field(36, ge=1, le=3600)
-    size: int = Field(64, ge=8, le=1024)
+    rotations: int = Field(default=36, ge=1, le=3600)
+    size: int = Field(default=64, ge=8, le=1024)
     mirror: bool = False
     format: Literal["parquet", "webdataset", "folders"] = "parquet"
     descriptors: tuple[str, ...] = ()
@@ -29,7 +29,7 @@ class SplitSettings(Frozen):
     """These cannot change once a data set exists, as its shapes stay where they are."""
 
     split: tuple[float, ...]
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     group: str | None = None
 
 

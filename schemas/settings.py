@@ -51,10 +51,11 @@ class Extraction(Frozen):
     """How the bytes of a file become shapes."""
 
     silhouette: Method = Method.AUTO
+    invert: bool = False
     segmenter: str | None = None
     objects: Objects = Objects.ONE
     y_up: bool | None = None
-    scale: float | None = Field(None, gt=0)
+    scale: float | None = Field(default=None, gt=0)
 
 
 class Labelling(Frozen):
@@ -89,9 +90,7 @@ class Source(Frozen):
     @cached_property
     def reading(self) -> str:
         """Changes when the same files would give other shapes."""
-        return xxhash.xxh3_64_hexdigest(
-            f"{self.selection.fingerprint()}{self.extracting}{self.masks_stamp}".encode()
-        )
+        return xxhash.xxh3_64_hexdigest(f"{self.selection.fingerprint()}{self.extracting}{self.masks_stamp}".encode())
 
     @property
     def naming(self) -> tuple[object, ...]:

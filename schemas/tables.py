@@ -77,9 +77,7 @@ def row_id(source_key: str, member: str, repeat: int, page: int, number: int) ->
 
 
 def vector_column(vectors: NDArray[np.floating]) -> pa.Array:
-    return pa.FixedSizeListArray.from_arrays(
-        np.ascontiguousarray(vectors, np.float32).ravel(), vectors.shape[1]
-    )
+    return pa.FixedSizeListArray.from_arrays(np.ascontiguousarray(vectors, np.float32).ravel(), vectors.shape[1])
 
 
 def vectors_of(column: pa.ChunkedArray) -> NDArray[np.float32]:

@@ -62,6 +62,4 @@ class Batch:
         """The new rows and the reused ones."""
         if self.reused is None:
             return self.table
-        return pa.concat_tables(
-            [self.table, self.reused.select(self.table.column_names).cast(self.table.schema)]
-        )
+        return pa.concat_tables([self.table, self.reused.select(self.table.column_names).cast(self.table.schema)])

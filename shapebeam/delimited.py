@@ -15,8 +15,7 @@ _DECLARED = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
 def decode(data: bytes) -> str:
     """Text in one of the encodings that spreadsheets write. Empty if the bytes are not text."""
     return str(
-        charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
-        or ""
+        charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best() or ""
     )
 
 

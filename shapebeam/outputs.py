@@ -75,9 +75,7 @@ def csv_bytes(names: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
         return f"'{value}" if risky else value
 
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(
-        [cell(value) for value in row] for row in (names, *rows)
-    )
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows([cell(value) for value in row] for row in (names, *rows))
     return text.getvalue().encode("utf-8-sig")
 
 

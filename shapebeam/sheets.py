@@ -20,12 +20,14 @@ class Tile(NamedTuple):
     caption: str
 
 
-def svg_path(shape: Shape, size: float = 100) -> str:
-    """Path data for the shape, fitted to a square."""
-    rings = (
-        " ".join(f"{x:.1f},{y:.1f}" for x, y in ring.tolist()) for ring in fitted(shape, size, size / 50)
-    )
-    return "".join(f"M{ring}Z" for ring in rings)
+def path_data(shape: Shape) -> str:
+    """The shape where it lies, for an SVG path."""
+    return "".join("M" + " ".join(["%.1f"] * ring.size) % tuple(ring.ravel().tolist()) + "Z" for ring in shape)
+
+
+def svg_path(shape: Shape) -> str:
+    """Path data for the shape, fitted to a square of 100."""
+    return path_data(fitted(shape, 100, 2))
 
 
 def render(template: str, **values: object) -> bytes:
@@ -52,6 +54,19 @@ def outlined_image(picture: Picture, shapes: Sequence[Shape], size: int = TILE) 
         pen.line((np.r_[ring, ring[:1]] * image.width / picture.width).ravel().tolist(), "#ff2d75", 3)
     image.thumbnail((size, size))
     return image
+
+
+def picture_around(picture: Picture, shape: Shape, size: int) -> Image.Image:
+    """The part of the picture that shows the shape, on white where it is transparent."""
+    points = np.concatenate(shape) * picture.pixels.shape[1] / picture.width
+    margin = 0.15 * np.ptp(points, axis=0).max() + 1
+    (left, top), (right, bottom) = (points.min(0) - margin).clip(0).astype(int), (points.max(0) + margin).astype(int)
+    pixels = in_colour(shrunk(picture.pixels[top:bottom, left:right], size))
+    if picture.alpha is not None:
+        cover = shrunk(picture.alpha[top:bottom, left:right], size)[..., None] / 255
+        paper = 255 if (pixels * cover).sum() < 230 * 3 * cover.sum() else 64  # A white object needs a dark one.
+        pixels = (pixels * cover + paper * (1 - cover)).astype(np.uint8)
+    return Image.fromarray(pixels)
 
 
 def contact_sheet(rows: Sequence[Sequence[Tile]]) -> Image.Image:

@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -38,9 +37,7 @@ def locate(name: Location) -> str:
     if url.scheme not in _SCHEMES:
         raise UsageError(f"{url.scheme}:// is not supported; use a path or one of {', '.join(_SCHEMES)}")
     if "@" in text.split("/")[2] or (url.scheme.startswith("http") and url.query):
-        raise UsageError(
-            f"a {url.scheme} URL holds credentials or a query; give credentials in the environment"
-        )
+        raise UsageError(f"a {url.scheme} URL holds credentials or a query; give credentials in the environment")
     return (url.scheme + text[len(url.scheme) :]).rstrip("/")
 
 
@@ -70,7 +67,9 @@ def _bucket(url: str) -> ObjectStore:
     if url.startswith("http"):
         return HTTPStore(url, client_options={"allow_http": True})
     # The default of 30 seconds for a whole request is too short for a shard.
-    return from_url(url, client_options={"timeout": timedelta(minutes=10)})
+    # Any client options push out those from the environment, so the one that local servers need is passed on.
+    plain = any(os.environ.get(f"{cloud}_ALLOW_HTTP", "").lower() in ("true", "1") for cloud in ("AWS", "AZURE"))
+    return from_url(url, client_options={"timeout": "10m", "allow_http": plain})
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +87,7 @@ class Info:
     @classmethod
     def of_object(cls, path: str, meta: "ObjectMeta") -> "Info":
         modified = meta["last_modified"].timestamp()
-        return cls(
-            path, meta["size"], modified, f"{meta['size']}-{(meta['e_tag'] or str(modified)).strip(chr(34))}"
-        )
+        return cls(path, meta["size"], modified, f"{meta['size']}-{(meta['e_tag'] or str(modified)).strip(chr(34))}")
 
 
 def info(location: str) -> Info:
@@ -180,9 +177,7 @@ class Folder:
             Path(self.location).mkdir(parents=True, exist_ok=True)
         with _as_os_error():
             mode: Any = "overwrite" if replace else "create"
-            obstore.put(
-                *self._key(path), data, mode=mode, use_multipart=None if remote and replace else False
-            )
+            obstore.put(*self._key(path), data, mode=mode, use_multipart=None if remote and replace else False)
         if durable and not remote:  # A manifest must not outlive a power cut that the files it names did not.
             with suppress(FileNotFoundError), Path(self / path).open("rb+") as file:
                 os.fsync(file.fileno())

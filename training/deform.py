@@ -71,9 +71,7 @@ def _damage(mask: Array, rng: Random, strength: float) -> None:
         return
     if rng.random() < 0.2 * strength:
         farthest = inside[np.argmax(inside @ rng.standard_normal(2))]
-        cv2.circle(
-            mask, farthest.tolist(), int(size * rng.uniform(0.04, 0.14)), int(rng.choice([0, 0, 255])), -1
-        )
+        cv2.circle(mask, farthest.tolist(), int(size * rng.uniform(0.04, 0.14)), int(rng.choice([0, 0, 255])), -1)
     if rng.random() < 0.15 * strength:
         whole = mask.copy()
         for start in rng.choice(inside, rng.integers(1, 7)):

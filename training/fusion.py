@@ -9,9 +9,7 @@ from shapebeam.embedding.model import Model
 from shapebeam.embedding.network import Embedder
 from training.corpus import SPECIMENS, Corpus
 
-_SHARES = (
-    torch.tensor([2, 3, 1]) / 6
-)  # Of a cosine: SCN, contour network, spectra. Chosen on the held-out kinds.
+_SHARES = torch.tensor([2, 3, 1]) / 6  # Of a cosine: SCN, contour network, spectra. Chosen on the held-out kinds.
 _KINDS = 4000
 _MILD = [0, 1, 2, 4]
 
@@ -20,9 +18,7 @@ _MILD = [0, 1, 2, 4]
 def fit_fusion(network: Embedder, corpus: Corpus) -> None:
     kinds = np.random.default_rng(0).choice(np.flatnonzero(~corpus.held_out), _KINDS, replace=False)
     specimens = kinds[:, None] * SPECIMENS + _MILD
-    spectra = torch.from_numpy(signature_spectra(corpus.shapes.take(specimens.ravel()))).view(
-        *specimens.shape, -1
-    )
+    spectra = torch.from_numpy(signature_spectra(corpus.shapes.take(specimens.ravel()))).view(*specimens.shape, -1)
     # Directions in which specimens of one kind differ count for less.
     within = (spectra - spectra.mean(1, keepdim=True)).flatten(0, 1)
     variances, axes = torch.linalg.eigh(within.T @ within / len(within))

@@ -53,7 +53,7 @@ def _silhouette(picture: Image.Image) -> Shape:
         areas = np.array([signed_area(ring) for ring in shape])
         if shape and areas[0] > 0.93 * areas[areas > 0].sum():
             _, radius = cv2.minEnclosingCircle(shape[0])
-            box = np.prod(cv2.minAreaRect(shape[0])[1])
+            box = float(np.prod(cv2.minAreaRect(shape[0])[1]))
             # A badge's outline says nothing about its picture.
             return [] if areas[0] > 0.95 * min(np.pi * radius**2, box) else shape
     return []

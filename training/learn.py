@@ -76,7 +76,7 @@ def learn(network: nn.Module, loss: Loss, steps: int, checkpoint: Path) -> None:
         value = loss(np.random.default_rng(step))
         optimiser.param_groups[0]["lr"] = 3e-3 * min((step + 1) / 100, 1, 1.5 * (1 - step / steps))
         optimiser.zero_grad()
-        value.backward()  # type: ignore[no-untyped-call]
+        value.backward()
         optimiser.step()
         if (step + 1) % 250 == 0 or step + 1 == steps:
             print(f"{checkpoint.stem} {step + 1}: {value:.3f}", flush=True)

@@ -37,9 +37,7 @@ def matching_loss(encode: Callable[[Tensor], Tensor], pairs: Pairs, targets: Ten
         costs = (1.0001 - cosines.flatten()[places]).sqrt()
         logits = -((costs * weights).sum(-1) + SKIP * skips) / count / _TEMPERATURE
         partners = torch.arange(_KINDS).expand(_GROUPS, -1)
-        return (
-            functional.cross_entropy(logits, partners) + functional.cross_entropy(logits.mT, partners)
-        ) / 2
+        return (functional.cross_entropy(logits, partners) + functional.cross_entropy(logits.mT, partners)) / 2
 
     return loss
 

@@ -24,7 +24,7 @@ def main(path: Path) -> None:
         mask = mask[top : top + height, left : left + width]
         if rng.random() < 0.3:  # Cut by the frame on one side, with room on others.
             cut = int(rng.uniform(0, 0.3) * height)
-            mask = np.pad(mask[cut:], [(0, rng.integers(30)), rng.integers(2, size=2) * rng.integers(30)])
+            mask = np.pad(mask[cut:], np.array([(0, rng.integers(30)), rng.integers(2, size=2) * rng.integers(30)]))
         if 0 < mask.mean() < 1:
             examples.append(clues(mask))
     both = np.concatenate([examples, np.negative(examples)])

@@ -80,9 +80,7 @@ def _on_signatures(network: nn.Module, corpus: Corpus, work: Path) -> Callable[[
 def _signatures(corpus: Corpus, path: Path) -> Array:
     if not path.exists():
         chunks = np.array_split(np.arange(len(corpus.shapes)), 200)
-        halves = [
-            Shapes.of([corpus.shapes[i] for i in chunk]).signatures.astype(np.float16) for chunk in chunks
-        ]
+        halves = [Shapes.of([corpus.shapes[i] for i in chunk]).signatures.astype(np.float16) for chunk in chunks]
         np.save(path, np.concatenate(halves))
     signatures: Array = np.load(path, mmap_mode="r")
     return signatures

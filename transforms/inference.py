@@ -39,9 +39,7 @@ class _Handler(ModelHandler):
     def load_model(self) -> Predictor:
         return load_predictor(*self._model, self._device)
 
-    def run_inference(
-        self, batch: Sequence[Batch], model: Predictor, inference_args: Any = None
-    ) -> list[Batch]:
+    def run_inference(self, batch: Sequence[Batch], model: Predictor, inference_args: Any = None) -> list[Batch]:
         return [self._infer(one, model) for one in batch]
 
     def _infer(self, batch: Batch, model: Predictor) -> Batch:

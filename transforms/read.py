@@ -21,8 +21,4 @@ class ReadImageArchives(beam.PTransform):
     def expand(self, paths: beam.PCollection) -> beam.PCollection:
         if self.sources is None:
             return paths | beam.FlatMap(read_source, self.options)
-        return (
-            paths
-            | beam.Create(plan_reading(make_sources(self.sources, self.options)))
-            | beam.FlatMap(read_planned)
-        )
+        return paths | beam.Create(plan_reading(make_sources(self.sources, self.options))) | beam.FlatMap(read_planned)

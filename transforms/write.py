@@ -18,6 +18,4 @@ class WriteFeatures(beam.PTransform):
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
         self.store.check_free()
         self.store.claim()
-        return batches | beam.Map(
-            write_part, self.store, self.receipts or pending(self.store), self.receipts is None
-        )
+        return batches | beam.Map(write_part, self.store, self.receipts or pending(self.store), self.receipts is None)

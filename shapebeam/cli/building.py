@@ -64,9 +64,7 @@ def reindex(as_json: bool, **options: Any) -> None:
 
 @click.command()
 @_ingesting
-@click.option(
-    "--settle", type=click.FloatRange(0), metavar="SECONDS", help="How long a file must stay the same. [1]"
-)
+@click.option("--settle", type=click.FloatRange(0), metavar="SECONDS", help="How long a file must stay the same. [1]")
 def watch(as_json: bool, **options: Any) -> None:
     """Ingest new files as they arrive, until interrupted."""
     stop = threading.Event()
@@ -90,9 +88,7 @@ def forget(as_json: bool, **options: Any) -> None:
 
 
 @click.command()
-@shared.together(
-    shared.collection, click.argument("source"), click.argument("to"), shared.running, shared.as_json
-)
+@shared.together(shared.collection, click.argument("source"), click.argument("to"), shared.running, shared.as_json)
 def move(as_json: bool, **options: Any) -> None:
     """Point a source to its new place. Its ids stay."""
     print_report(shapebeam.move(**given(options)), as_json)
@@ -125,21 +121,15 @@ def verify(as_json: bool, **options: Any) -> None:
 
 @click.command()
 @shared.sources
-@click.option(
-    "--out", required=True, metavar="FOLDER", help="For the masks, a list of them and a contact sheet."
-)
+@click.option("--out", required=True, metavar="FOLDER", help="For the masks, a list of them and a contact sheet.")
 @shared.together(shared.reading, shared.workers, shared.device)
 def segment(**options: Any) -> None:
     """Write each image's silhouette as a PNG mask."""
     with progress_bar() as progress:
         result = shapebeam.segment(**given(options), progress=progress)
-    say(
-        f"Wrote {result.masks:,} masks, {result.doubtful:,} of them doubtful; check them in {options['out']}/_sheet.png."
-    )
+    say(f"Wrote {result.masks:,} masks, {result.doubtful:,} of them doubtful; see {options['out']}/_sheet.png.")
     if result.failures:
-        say(
-            f"Failed, as listed in _masks.csv: {counted(Counter(str(failure.code) for failure in result.failures))}."
-        )
+        say(f"Failed, as listed in _masks.csv: {counted(Counter(str(failure.code) for failure in result.failures))}.")
 
 
 @click.command()
@@ -151,9 +141,7 @@ def segment(**options: Any) -> None:
 @click.option("--size", type=int, help="A view's side in pixels. [64]")
 @shared.flag("--mirror", "Add the mirror image of every view.")
 @shared.choice("--format", "parquet webdataset folders", "[parquet]")
-@click.option(
-    "--descriptors", multiple=True, metavar="NAMES", help="Descriptors to add, or 'default' or 'all'."
-)
+@click.option("--descriptors", multiple=True, metavar="NAMES", help="Descriptors to add, or 'default' or 'all'.")
 @shared.flag("--view-descriptors", "Compute the descriptors from each view's pixels.")
 @shared.flag("--embeddings", "Add each shape's embedding.")
 @shared.flag("--photos", "Add the photo, turned along with its mask.")
@@ -165,13 +153,11 @@ def prepare(as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(result.model_dump(mode="json"))
     views = {name: sum(counts) * result.views.views for name, counts in result.shapes.items()}
-    say(
-        f"Views: {counted(views)}, in {len(result.classes)} classes. The data card is {options['out']}/README.md."
-    )
+    say(f"Views: {counted(views)}, in {len(result.classes)} classes; see {options['out']}/README.md.")
     say(f"Largest group: {result.largest_group:,}. Groups of mixed labels: {result.mixed_groups:,}.")
     if result.too_small:
         say(
-            f"Too small to be in every split: {', '.join(result.too_small[:10])}{', ...' * (len(result.too_small) > 10)}."
+            f"{len(result.too_small)} classes are too small for every split, such as {', '.join(result.too_small[:5])}."
         )
     if result.left_out:
         say(f"Left out: {counted(result.left_out)}.")

@@ -17,17 +17,13 @@ _CLASSIFIERS = "fusion scn svm lda cascade"
 @shared.collection
 @click.option("--out", required=True, metavar="MODEL", help="A folder for the model.")
 @shared.choice("--method", _CLASSIFIERS, "[fusion]")
-@click.option(
-    "--matcher", metavar="NAME", help="A search method whose weights or tolerance to learn as well."
-)
+@click.option("--matcher", metavar="NAME", help="A search method whose weights or tolerance to learn as well.")
 @shared.learning
 def train(**options: Any) -> None:
     """Train a classifier on the labels of a collection or a prepared data set."""
     with progress_bar() as progress:
         card = shapebeam.train(**given(options), progress=progress)
-    say(
-        f"Trained {card.method} on {card.training['shapes']:,} shapes in {len(card.classes)} classes, into {options['out']}."
-    )
+    say(f"Trained {card.method} on {card.training['shapes']:,} shapes in {len(card.classes)} classes.")
     for name, values in card.tuning.items():
         say(f"Learned for {name}: {' '.join(f'{value:.3g}' for value in values)}")
 
@@ -46,10 +42,7 @@ def classify(as_json: bool, **options: Any) -> None:
         for row in rows:
             row["probability"] = row["probability"] and round(row["probability"], 4)
             print_json(
-                {
-                    name: row[name]
-                    for name in (("source", "member", "error") if row["error"] else list(row)[:-1])
-                }
+                {name: row[name] for name in (("source", "member", "error") if row["error"] else list(row)[:-1])}
             )
     elif not options["out"]:
         cells = [

@@ -20,9 +20,7 @@ from shapebeam.cli.summaries import place_of, print_answer, print_status
 @click.option("--step", type=click.IntRange(0), help="With --method cascade, how many classes to pass over.")
 @click.option("--sheet", metavar="FILE.png", help="Draw the queries and their hits.")
 @shared.together(shared.reading, shared.device, shared.as_json)
-def search(
-    collection: str, queries: tuple[str, ...], sheet: str | None, as_json: bool, **options: Any
-) -> None:
+def search(collection: str, queries: tuple[str, ...], sheet: str | None, as_json: bool, **options: Any) -> None:
     """Find the shapes most like each query: an image, outline, folder, glob or archive."""
     from shapebeam.outputs import own_file, png_bytes, write_file
     from shapebeam.searching.results import SHEET_QUERIES, Results
@@ -80,9 +78,7 @@ def duplicates(collection: str, out: str | None, as_json: bool) -> None:
 @shared.collection
 @click.option("--out", metavar="FOLDER", help="For the tables and the morphospace.")
 @click.option("--groups", type=int, help="How many. By default as many as separate best, from 3 to 12.")
-@shared.choice(
-    "--by", "outline embedding", "outline suits variants of one thing, embedding mixed things. [outline]"
-)
+@shared.choice("--by", "outline embedding", "outline suits variants of one thing, embedding mixed things. [outline]")
 @shared.together(shared.where, shared.as_json)
 def cluster(as_json: bool, **options: Any) -> None:
     """Sort a collection's shapes into types."""
@@ -101,9 +97,7 @@ def cluster(as_json: bool, **options: Any) -> None:
 @shared.collection
 @click.option("--host", help="Any address but loopback needs a token. [127.0.0.1]")
 @click.option("--port", type=click.IntRange(0, 65535), help="[8000]")
-@click.option(
-    "--token", envvar="SHAPEBEAM_TOKEN", help="What clients must present. Better set as SHAPEBEAM_TOKEN."
-)
+@click.option("--token", envvar="SHAPEBEAM_TOKEN", help="What clients must present. Better set as SHAPEBEAM_TOKEN.")
 @shared.device
 def serve(**options: Any) -> None:
     """Serve a page and an HTTP API for searching and browsing."""

@@ -35,9 +35,7 @@ sources = click.argument("sources", nargs=-1, required=True)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 device = choice("--device", "auto cpu cuda", "Where the networks run. By default a GPU if there is one.")
 workers = click.option("--workers", type=int, help="Worker processes. By default one a core.")
-group = click.option(
-    "--group", metavar="FIELD", help="Keep shapes that share this field on one side of a split."
-)
+group = click.option("--group", metavar="FIELD", help="Keep shapes that share this field on one side of a split.")
 seed = click.option("--seed", type=click.IntRange(0), help="The seed of everything random. [0]")
 where = click.option(
     "--where", multiple=True, metavar="CONDITION", help="Such as label=vase, site=north or 'length>=20'."
@@ -46,17 +44,14 @@ where = click.option(
 reading = together(
     click.option("--include", multiple=True, metavar="GLOB", help="Read only files or folders that match."),
     click.option("--exclude", multiple=True, metavar="GLOB", help="Skip files or folders that match."),
-    click.option(
-        "--masks", metavar="TEMPLATE", help="Each photo's mask, as in 'masks/{stem}.png', or a COCO file."
-    ),
+    click.option("--masks", metavar="TEMPLATE", help="Each photo's mask, as in 'masks/{stem}.png', or a COCO file."),
     choice(
         "--silhouette",
         "auto alpha mask light dark drawing backdrop saliency learned",
         "Force one way of finding it.",
     ),
-    click.option(
-        "--segmenter", metavar="MODEL", help="A DINOv2 model for cluttered photos, by hub name or folder."
-    ),
+    flag("--invert", "Take the background for the object."),
+    click.option("--segmenter", metavar="MODEL", help="A DINOv2 model for cluttered photos, by hub name or folder."),
     choice("--objects", "one all", "A row for each picture, or for each object in it. [one]"),
     click.option(
         "--y-up/--y-down",
@@ -66,21 +61,15 @@ reading = together(
     click.option("--scale", type=float, help="Units of length for each pixel or outline unit."),
 )
 labelling = together(
-    click.option(
-        "--pattern", metavar="REGEX", help=r"Named groups of the file name, as in '(?P<label>.+)-\d+'."
-    ),
+    click.option("--pattern", metavar="REGEX", help=r"Named groups of the file name, as in '(?P<label>.+)-\d+'."),
     click.option("--labels", multiple=True, metavar="FILE", help="A catalogue, as CSV or Parquet."),
-    click.option(
-        "--join", metavar="COLUMN[=FIELD]", help="The catalogue's column to match. By default file names."
-    ),
+    click.option("--join", metavar="COLUMN[=FIELD]", help="The catalogue's column to match. By default file names."),
     click.option("--label-column", metavar="COLUMN", help="The catalogue's column of labels. [label]"),
 )
 running = together(
     workers,
     device,
-    click.option(
-        "--runner", metavar="NAME", help="auto, local, dask, or a Beam runner such as DataflowRunner. [auto]"
-    ),
+    click.option("--runner", metavar="NAME", help="auto, local, dask, or a Beam runner such as DataflowRunner. [auto]"),
     click.option("--scheduler", metavar="ADDRESS", help="A Dask cluster's scheduler."),
     click.option("--tls-ca", metavar="FILE", help="The certificate that signed the scheduler's."),
     click.option("--tls-cert", metavar="FILE", help="This client's certificate."),
@@ -90,9 +79,7 @@ running = together(
     ),
 )
 storing = together(
-    click.option(
-        "--model", metavar="FOLDER", help="A trained model, or 'general' for the one that is shipped."
-    ),
+    click.option("--model", metavar="FOLDER", help="A trained model, or 'general' for the one that is shipped."),
     click.option(
         "--descriptors",
         multiple=True,
@@ -100,9 +87,7 @@ storing = together(
         help="More descriptors, or 'all'; 'none' drops the defaults.",
     ),
     click.option("--views", type=int, help="Rotations of each shape that SCN sees. [36]"),
-    click.option(
-        "--index-memory", type=click.FloatRange(0), metavar="MIB", help="A budget for all shards together."
-    ),
+    click.option("--index-memory", type=click.FloatRange(0), metavar="MIB", help="A budget for all shards together."),
     flag("--allow-drop", "Commit even if a source loses more than a tenth of its rows."),
     click.option("--keep-days", type=click.FloatRange(0), help="How long replaced versions are kept. [7]"),
 )

@@ -29,9 +29,7 @@ def print_json(value: object) -> None:
 
 def counted(counts: Mapping[str, int], most: int = 8) -> str:
     ordered = sorted(counts.items(), key=lambda item: -item[1])
-    return ", ".join(
-        [f"{name} {count:,}" for name, count in ordered[:most]] + ["..."] * (len(ordered) > most)
-    )
+    return ", ".join([f"{name} {count:,}" for name, count in ordered[:most]] + ["..."] * (len(ordered) > most))
 
 
 def print_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -68,7 +66,8 @@ def progress_bar() -> Iterator[Progress]:
             state = f"{done:,} of {total:,}"
             if done > first and now > started:
                 rate = (done - first) / (now - started)
-                state += f", {rate:,.{0 if rate > 10 else 1}f} a second, {timedelta(seconds=round((total - done) / rate))} left"
+                left = timedelta(seconds=round((total - done) / rate))
+                state += f", {rate:,.{0 if rate > 10 else 1}f} a second, {left} left"
             bar.update(task, completed=done, total=total, state=state)
             if not console.is_terminal and now > logged + _QUIET_SECONDS:
                 logged = now

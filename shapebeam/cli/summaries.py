@@ -20,7 +20,8 @@ def print_report(report: "Report", as_json: bool) -> None:
     elif report.read or report.outcome == "committed":
         reused = f" ({report.reused:,} reused)" * bool(report.reused)
         say(
-            f"Read {report.read:,}, written {report.written:,}{reused}, failed {sum(report.failed.values()):,}, in {report.seconds['total']:.1f} s."
+            f"Read {report.read:,}, written {report.written:,}{reused}, "
+            f"failed {sum(report.failed.values()):,}, in {report.seconds['total']:.1f} s."
         )
     for title, counts in (("Failed, as listed in failures/", report.failed), ("Skipped", report.skipped)):
         if counts:
@@ -54,30 +55,26 @@ def _label_lines(labels: "LabelReport") -> list[str]:
                 lines.append(
                     f"{catalogue.location}: {count:,} {words}, such as {'; '.join(catalogue.examples[name][:3])}."
                 )
-    return lines + [
-        f"Doubtful silhouettes: {labels.doubtful:,}; `shapebeam status --doubtful` lists them."
-    ] * bool(labels.doubtful)
+    return lines + [f"Doubtful silhouettes: {labels.doubtful:,}; `shapebeam status --doubtful` lists them."] * bool(
+        labels.doubtful
+    )
 
 
 def print_status(status: "Status") -> None:
     if status.history:
-        rows = [
-            (v.version, f"{v.created:%Y-%m-%d %H:%M:%S} UTC", v.action, v.rows, v.failures)
-            for v in status.history
-        ]
+        rows = [(v.version, f"{v.created:%Y-%m-%d %H:%M:%S} UTC", v.action, v.rows, v.failures) for v in status.history]
         print_table(["Version", "Made", "By", "Shapes", "Failures"], rows)
         return
     lines = [
-        f"Version {status.version}, made {status.created:%Y-%m-%d %H:%M} UTC by {status.action}: {status.rows:,} shapes, {status.bytes / 1e6:,.1f} MB.",
+        f"Version {status.version}, made {status.created:%Y-%m-%d %H:%M} UTC by {status.action}: "
+        f"{status.rows:,} shapes, {status.bytes / 1e6:,.1f} MB.",
         f"Failures: {counted(status.failed) or 'none'}.",
         *_label_lines(status.labels),
-        f"Model: {status.recipe.model[:12]}, {status.recipe.views} views. Descriptors: {', '.join(status.recipe.descriptors) or 'none'}.",
+        f"Model: {status.recipe.model[:12]}, {status.recipe.views} views.",
+        f"Descriptors: {', '.join(status.recipe.descriptors) or 'none'}.",
         *(f"Source: {source}" for source in status.sources[:20]),
         *[f"And {len(status.sources) - 20:,} more sources."] * (len(status.sources) > 20),
-        *(
-            f"Shard: {s.rows:,} shapes, {s.kind}, {s.bytes / 1e6:,.1f} MB, recall {s.recall:.3f}"
-            for s in status.shards
-        ),
+        *(f"Shard: {s.rows:,} shapes, {s.kind}, {s.bytes / 1e6:,.1f} MB, recall {s.recall:.3f}" for s in status.shards),
         f"Last success: {status.last_success:%Y-%m-%d %H:%M} UTC.",
         *[f"The last run failed: {status.last_error}"] * bool(status.last_error),
     ]
@@ -92,8 +89,7 @@ def place_of(member: str, page: int | None, number: int | None) -> str:
 def print_answer(answer: "Answer") -> None:
     doubt = " (its silhouette is doubtful; check it with --sheet)" * (answer.confidence < 0.5)
     say(
-        f"{place_of(answer.member, answer.page, answer.object)}{doubt}"
-        + f": {answer.error}" * bool(answer.error),
+        f"{place_of(answer.member, answer.page, answer.object)}{doubt}" + f": {answer.error}" * bool(answer.error),
         result=True,
     )
     several = len({hit.source for hit in answer.hits}) > 1
@@ -131,9 +127,7 @@ def print_evaluation(result: "Evaluation") -> None:
             ("Classification", f"{given.method}; {given.protocol}"),
             ("  Accuracy", f"{given.accuracy:.1f} ± {given.accuracy_spread:.1f}"),
         ]
-        rows += (
-            [("  Accuracy a view", f"{given.view_accuracy:.1f}")] if given.view_accuracy is not None else []
-        )
+        rows += [("  Accuracy a view", f"{given.view_accuracy:.1f}")] if given.view_accuracy is not None else []
         rows += [("  Precision, recall, F1", f"{given.precision:.1f}, {given.recall:.1f}, {given.f1:.1f}")]
     for name, values in result.wilks_lambda.items():
         shown = (

@@ -48,27 +48,21 @@ def _settle_repeated_ids(store: Store, census: Census, dropped: Array) -> list[F
     collisions, start = [], 0
     for part, involved in zip(census.parts, census.by_part(repeated), strict=True):
         if involved.any():
-            table = store.table(part, ["id", "file", "source", "member", "repeat", "page", "object"]).filter(
-                involved
-            )
-            for at, row in zip(start + np.flatnonzero(involved), table.to_pylist(), strict=True):
+            table = store.table(part, ["id", "file", "source", "member", "repeat", "page", "object"]).filter(involved)
+            for at, row in zip((start + np.flatnonzero(involved)).tolist(), table.to_pylist(), strict=True):
                 identity, file, *origin = row.values()
                 earlier, holder = holders.setdefault(identity, (at, tuple(origin)))
                 if holder != tuple(origin):
                     dropped[at] = True
                     reason = f"its id is already that of {holder[1]} in {holder[0]}; rename the file"
-                    collisions.append(
-                        Failure(row["source"], file, row["member"], "write", Reason.ID_COLLISION, reason)
-                    )
+                    collisions.append(Failure(row["source"], file, row["member"], "write", Reason.ID_COLLISION, reason))
                 elif earlier != at:
                     dropped[earlier], holders[identity] = True, (at, holder)
         start += part.rows
     return collisions
 
 
-def check_losses(
-    old: Census, changes: Changes, locations: Sequence[str], failures: Sequence[Failure]
-) -> None:
+def check_losses(old: Census, changes: Changes, locations: Sequence[str], failures: Sequence[Failure]) -> None:
     """Refuse to lose much of any source. A row that lives on under another name is not lost."""
     rows, dropped = changes.census.rows, changes.dropped
     fresh = rows[len(old.rows) :][~dropped[len(old.rows) :]]

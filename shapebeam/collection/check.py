@@ -36,20 +36,14 @@ def check(store: Store, manifest: Manifest) -> list[Finding]:
     except ShapebeamError:
         whole = False
     if not whole:
-        findings.append(
-            Finding(f"store/models/{manifest.recipe.model}", "the model is lost or damaged", False)
-        )
+        findings.append(Finding(f"store/models/{manifest.recipe.model}", "the model is lost or damaged", False))
     for folder, wanted in published(manifest).items():
         findings += [
-            Finding(path, problem, True)
-            for path, file in wanted.items()
-            if (problem := _damage(store, path, file))
+            Finding(path, problem, True) for path, file in wanted.items() if (problem := _damage(store, path, file))
         ]
         extra = [file.path for file in store.files(f"{folder}/") if file.path not in wanted]
         findings += [
-            Finding(path, "it is not part of the current version", is_ours(path))
-            for path in extra
-            if "/." not in path
+            Finding(path, "it is not part of the current version", is_ours(path)) for path in extra if "/." not in path
         ]
     return findings
 

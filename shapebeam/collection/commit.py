@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from shapebeam.collection.store import Store
@@ -73,11 +74,7 @@ def tidy(store: Store, keep_days: float, spent: Sequence[str] = ()) -> None:
     written = {file.path: file.modified for file in store.files("store/manifests/")}
     limit = (datetime.now(UTC) - timedelta(days=keep_days)).timestamp()
     # A version is as old as its replacement. The one before the newest always stays.
-    expired = [
-        old
-        for old, new in zip(versions[:-2], versions[1:-1], strict=True)
-        if written.get(store.manifest_path(new), limit + 1) <= limit
-    ]
+    expired = [old for old, new in pairwise(versions[:-1]) if written.get(store.manifest_path(new), limit + 1) <= limit]
     stray = [
         file.path
         for folder in _SWEPT

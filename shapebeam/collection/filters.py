@@ -46,9 +46,7 @@ class Filter:
                 passed &= _ORDER[test](_numbers(column), float(value))
                 continue
             values = [other for n, t, other in self.conditions if (n, t) == (name, test)]
-            equal = pc.is_in(column.cast(pa.string()).fill_null(""), pa.array(values)).to_numpy(
-                zero_copy_only=False
-            )
+            equal = pc.is_in(column.cast(pa.string()).fill_null(""), pa.array(values)).to_numpy(zero_copy_only=False)
             passed &= equal if test == "=" else ~equal
         return passed
 

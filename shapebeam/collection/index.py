@@ -19,9 +19,7 @@ def oversampling(kind: str) -> int:
     return _CODES.get(kind.rpartition(",")[2], (0, 1))[1]
 
 
-def build_index(
-    ids: Array, pages: Sequence[Array], bytes_a_row: float | None
-) -> tuple[memoryview, str, float]:
+def build_index(ids: Array, pages: Sequence[Array], bytes_a_row: float | None) -> tuple[memoryview, str, float]:
     """The index file's bytes, its kind and its recall. The vectors come in float16, a page at a time."""
     size, budget = pages[0].shape[1], bytes_a_row or np.inf
     rng = np.random.default_rng(0)
@@ -37,9 +35,7 @@ def build_index(
         index.train(_sample(pages, min(24 * lists, len(ids)), rng))
     for page, start in zip(pages, np.cumsum([0, *map(len, pages)]), strict=False):
         index.add_with_ids(page.astype(np.float32), ids[start : start + len(page)])
-    recall = (
-        1.0 if kind == "Flat" else _tune(index, oversampling(kind), ids, pages, _sample(pages, _QUERIES, rng))
-    )
+    recall = 1.0 if kind == "Flat" else _tune(index, oversampling(kind), ids, pages, _sample(pages, _QUERIES, rng))
     return memoryview(faiss.serialize_index(index)), kind, recall
 
 
@@ -52,10 +48,7 @@ def _sample(pages: Sequence[Array], count: int, rng: np.random.Generator) -> Arr
 def _tune(index: faiss.Index, extra: int, ids: Array, pages: Sequence[Array], queries: Array) -> float:
     """Probe the fewest lists that reach the recall. A query's own row does not count, and ties count as found."""
     best = np.concatenate(
-        [
-            faiss.knn(queries, page.astype(np.float32), _K + 1, faiss.METRIC_INNER_PRODUCT)[0]
-            for page in pages
-        ],
+        [faiss.knn(queries, page.astype(np.float32), _K + 1, faiss.METRIC_INNER_PRODUCT)[0] for page in pages],
         1,
     )
     least = np.sort(best)[:, -_K - 1, None] - 1e-5

@@ -64,15 +64,11 @@ class Revision:
         for part, dropped in self.parts:
             table = store.table(part)
             edges = zip((-1, *dropped), (*dropped, len(table)), strict=True)
-            tables += [
-                table.slice(before + 1, after - before - 1) for before, after in edges if after > before + 1
-            ]
+            tables += [table.slice(before + 1, after - before - 1) for before, after in edges if after > before + 1]
         table = pa.concat_tables(tables).combine_chunks()
         table = table.drop_columns([name for name in self.stale if name in table.column_names])
         if sources := dict(self.sources):
             locations = pa.array([sources[old].location for old in table["source"].to_pylist()], pa.string())
-            table = labelled(
-                table.set_column(ROWS.names.index("source"), "source", locations), sources.values()
-            )
+            table = labelled(table.set_column(ROWS.names.index("source"), "source", locations), sources.values())
         batch = Batch(self.name, table=table, descriptors=self.recipe.descriptors)
         return replace(batch, shapes=Shapes.from_arrow(table["shape"])) if self.compute else batch

@@ -40,16 +40,13 @@ class Collection:
     def __init__(self, collection: Location, version: int | None = None) -> None:
         self.store = Store.at(collection)
         self.manifest = self.store.manifest(version) if version else self.store.current()
-        self._cache = (
-            _cache_for(self.store, self.manifest.files()) if is_remote(self.store.location) else None
-        )
+        self._cache = _cache_for(self.store, self.manifest.files()) if is_remote(self.store.location) else None
         pages = [page for shard in self.manifest.shards for page in shard.pages]
         self._starts = np.cumsum([0, *(page.rows for page in pages)])
         try:
             self.pages = [OpenPage(pa.memory_map(self._on_disk(page)).read_buffer()) for page in pages]
             self._indexes = [
-                faiss.read_index(self._on_disk(shard.index), faiss.IO_FLAG_MMAP_IFC)
-                for shard in self.manifest.shards
+                faiss.read_index(self._on_disk(shard.index), faiss.IO_FLAG_MMAP_IFC) for shard in self.manifest.shards
             ]
         except (FileNotFoundError, RuntimeError, ValueError):
             raise ShapebeamError(
@@ -98,9 +95,7 @@ class Collection:
         return Shapes.of([page.shapes[row] for page, row in self._places(positions)])
 
     def rows(self, positions: Array, columns: Sequence[str]) -> list[dict[str, Any]]:
-        return [
-            {name: page.rows[name][row].as_py() for name in columns} for page, row in self._places(positions)
-        ]
+        return [{name: _value(page.rows[name][row]) for name in columns} for page, row in self._places(positions)]
 
     def matching(self, where: Filter) -> Array:
         """The positions of the rows that pass a filter."""
@@ -139,12 +134,8 @@ class Collection:
                 effort = faiss.SearchParameters(**options)
             else:
                 # The rows that pass a filter may all lie far away, and the more hits are wanted, the farther they lie.
-                more = max(
-                    2 / share if selection else 1, 4 * wanted * index.nlist / (index.nprobe * shard.rows)
-                )
-                effort = faiss.SearchParametersIVF(
-                    nprobe=min(int(index.nprobe * more), index.nlist), **options
-                )
+                more = max(2 / share if selection else 1, 4 * wanted * index.nlist / (index.nprobe * shard.rows))
+                effort = faiss.SearchParametersIVF(nprobe=min(int(index.nprobe * more), index.nlist), **options)
             scores, ids = index.search(vector[None], wanted, params=effort)
             if ids[0, -1] < 0 and shard.kind != "Flat":
                 effort.nprobe = index.nlist
@@ -178,6 +169,10 @@ class Collection:
 
     def model_folder(self) -> str:
         return self.store.model_folder(self.manifest.recipe.model)
+
+
+def _value(cell: pa.Scalar) -> Any:
+    return dict(cell.as_py() or []) if isinstance(cell, pa.MapScalar) else cell.as_py()
 
 
 def _cache_for(store: Store, needed: Sequence[StoredFile]) -> Folder:

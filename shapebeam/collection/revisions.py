@@ -30,16 +30,12 @@ def plan_revisions(
     renamed = set(codes(old.location for old, new in before if old.naming != new.naming).tolist())
     outdated = base is not None and base.recipe != recipe
     stale = _stale_columns(base.recipe, recipe) if base and outdated else ()
-    settled = {
-        path for shard in (base.shards if base else ()) if shard.rows > SMALL_SHARD for path in shard.parts
-    }
+    settled = {path for shard in (base.shards if base else ()) if shard.rows > SMALL_SHARD for path in shard.parts}
 
     plan: list[Part | Revision] = []
     small: list[tuple[Part, tuple[int, ...]]] = []
     small_at: list[int] = []
-    each = zip(
-        census.parts, census.by_part(changes.dropped), census.by_part(census.rows["source"]), strict=True
-    )
+    each = zip(census.parts, census.by_part(changes.dropped), census.by_part(census.rows["source"]), strict=True)
     for i, (part, dropped, owners) in enumerate(each):
         if dropped.all():
             continue
@@ -48,11 +44,7 @@ def plan_revisions(
             set(np.unique(owners[~dropped]).tolist()),
         )
         rename, compute = i < old_count and bool(present & renamed), i < old_count and outdated
-        if (
-            not (rename or compute)
-            and (~dropped).sum() < _SMALL_PART
-            and (piece[1] or part.path not in settled)
-        ):
+        if not (rename or compute) and (~dropped).sum() < _SMALL_PART and (piece[1] or part.path not in settled):
             small.append(piece)
             small_at.append(len(plan))
         naming = tuple(sorted(by_code[code] for code in present)) if rename else ()
@@ -66,10 +58,7 @@ def plan_revisions(
 
 def _merged(pieces: list[tuple[Part, tuple[int, ...]]], recipe: Recipe) -> list[Part | Revision]:
     groups = np.cumsum([part.rows - len(dropped) for part, dropped in pieces]) // _MERGED_PART
-    return [
-        Revision(tuple(pieces[i] for i in np.flatnonzero(groups == group)), recipe)
-        for group in np.unique(groups)
-    ]
+    return [Revision(tuple(pieces[i] for i in np.flatnonzero(groups == group)), recipe) for group in np.unique(groups)]
 
 
 def _stale_columns(old: Recipe, new: Recipe) -> tuple[str, ...]:

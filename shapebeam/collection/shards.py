@@ -77,21 +77,14 @@ def plan_shards(
         del loose[path]
     pages: list[Page | tuple[Part, ...]] = []
     for page in (page for shard in old for page in shard.pages):
-        if (
-            page.rows >= PAGE_ROWS // 2
-            and page.path not in lost
-            and all(path in loose for path in page.parts)
-        ):
+        if page.rows >= PAGE_ROWS // 2 and page.path not in lost and all(path in loose for path in page.parts):
             pages.append(page)
             loose = {path: part for path, part in loose.items() if path not in page.parts}
     rest = list(loose.values())
-    pages += [
-        tuple(rest[i] for i in group) for group in _even_groups([part.rows for part in rest], PAGE_ROWS)
-    ]
+    pages += [tuple(rest[i] for i in group) for group in _even_groups([part.rows for part in rest], PAGE_ROWS)]
     share = memory and memory / total
     tasks = [
-        ShardTask(tuple(pages[i] for i in group), share)
-        for group in _even_groups(list(map(_rows, pages)), SHARD_ROWS)
+        ShardTask(tuple(pages[i] for i in group), share) for group in _even_groups(list(map(_rows, pages)), SHARD_ROWS)
     ]
     return [*kept, *tasks]
 

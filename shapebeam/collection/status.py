@@ -67,8 +67,7 @@ def status(collection: Location, history: bool = False) -> Status:
         failed=Counter(store.table(manifest.failures, ["code"])["code"].to_pylist()),
         labels=manifest.labels,
         shards=tuple(
-            ShardStatus(kind=s.kind, rows=s.rows, bytes=s.index.size, recall=s.recall)
-            for s in manifest.shards
+            ShardStatus(kind=s.kind, rows=s.rows, bytes=s.index.size, recall=s.recall) for s in manifest.shards
         ),
         last_success=success.started if success else manifest.created,
         last_error=last.error if last else None,
@@ -94,9 +93,7 @@ def doubtful_rows(collection: Location) -> list[dict[str, Any]]:
     """The least confident first."""
     store = Store.at(collection)
     tables = store.tables(store.current().features, ["confidence", "method", "member", "source"])
-    rows = [
-        row for table in tables for row in table.filter(table["confidence"].to_numpy() < DOUBTFUL).to_pylist()
-    ]
+    rows = [row for table in tables for row in table.filter(table["confidence"].to_numpy() < DOUBTFUL).to_pylist()]
     return sorted(
         (row | {"confidence": round(row["confidence"], 2)} for row in rows), key=lambda row: row["confidence"]
     )

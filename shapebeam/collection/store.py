@@ -27,9 +27,7 @@ def parquet_bytes(table: pa.Table) -> pa.Buffer:
     text = [field.name for field in table.schema if field.type == pa.string()]
     sink = pa.BufferOutputStream()
     searched = [name for name in ("id", "source", "label") if name in table.column_names]
-    pq.write_table(
-        table, sink, use_dictionary=text, write_statistics=searched, compression=dict.fromkeys(text, "zstd")
-    )
+    pq.write_table(table, sink, use_dictionary=text, write_statistics=searched, compression=dict.fromkeys(text, "zstd"))
     return sink.getvalue()
 
 
@@ -52,10 +50,7 @@ class Store(Folder):
             self.write(_MARKER, json.dumps({"shapebeam": "collection"}).encode())
 
     def versions(self) -> list[int]:
-        names = (
-            re.fullmatch(r"(\d+)\.json", file.path.removeprefix(_MANIFESTS))
-            for file in self.files(_MANIFESTS)
-        )
+        names = (re.fullmatch(r"(\d+)\.json", file.path.removeprefix(_MANIFESTS)) for file in self.files(_MANIFESTS))
         return sorted(int(name[1]) for name in names if name)
 
     @staticmethod
@@ -66,7 +61,7 @@ class Store(Folder):
         data = self.read(self.manifest_path(version))
         if (found := re.match(rb'\s*{\s*"format":\s*(\d+)', data)) and int(found[1]) > FORMAT:
             raise ShapebeamError(
-                f"{self.location} has format {int(found[1])}, and this shapebeam reads up to format {FORMAT}; upgrade it"
+                f"{self.location} has format {int(found[1])}, and this shapebeam reads up to {FORMAT}; upgrade it"
             )
         try:
             return Manifest.model_validate_json(data)

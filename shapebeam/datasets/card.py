@@ -30,19 +30,12 @@ def describe(
 
     names, labels, groups = SIDES[len(splitting.split)], placing.labels, placing.groups
     counts = np.array(
-        [
-            np.bincount(labels[placing.sides == side], minlength=len(placing.classes) + 1)
-            for side in range(len(names))
-        ]
+        [np.bincount(labels[placing.sides == side], minlength=len(placing.classes) + 1) for side in range(len(names))]
     )
     sizes, kinds = np.bincount(groups), np.bincount(np.unique(np.c_[groups, labels], axis=0)[:, 0])
     failures = collection.store.table(collection.manifest.failures).to_pylist()
-    left_out = Counter(failure["code"] for failure in failures) + Counter(
-        {_BRIDGES: int((placing.sides < 0).sum())}
-    )
-    examples = {
-        code: tuple(f["member"] for f in failures if f["code"] == code)[:_EXAMPLES] for code in left_out
-    }
+    left_out = Counter(failure["code"] for failure in failures) + Counter({_BRIDGES: int((placing.sides < 0).sum())})
+    examples = {code: tuple(f["member"] for f in failures if f["code"] == code)[:_EXAMPLES] for code in left_out}
     largest = groups[np.lexsort((placing.order, -sizes[groups]))[0]]
     examples |= {
         _BRIDGES: members(placing.sides < 0),
@@ -56,11 +49,9 @@ def describe(
         classes=placing.classes,
         shapes=dict(zip(names, counts.tolist(), strict=True)),
         files=files,
-        too_small=tuple(
-            name for name, column in zip(placing.classes, counts.T, strict=False) if not column.all()
-        ),
+        too_small=tuple(name for name, column in zip(placing.classes, counts.T, strict=False) if not column.all()),
         largest_group=sizes.max(),
-        mixed_groups=np.count_nonzero(kinds > 1),
+        mixed_groups=int(np.count_nonzero(kinds > 1)),
         left_out=left_out,
         examples=examples,
     )
@@ -81,22 +72,18 @@ def data_card(record: Dataset) -> str:
     settings["split"] = " / ".join(f"{100 * share:.3g}" for share in record.splitting.split)
     notes = {
         f"Classes too small to be in every split: {len(record.too_small)}": record.too_small,
-        f"Shapes in the largest group that is kept together: {record.largest_group}": record.examples[
-            "largest group"
-        ]
+        f"Shapes in the largest group that is kept together: {record.largest_group}": record.examples["largest group"]
         * (record.largest_group > 1),
         f"Groups of mixed labels: {record.mixed_groups}": record.examples["mixed groups"],
-        **{
-            f"Left out, {reason}: {count}": record.examples[reason]
-            for reason, count in record.left_out.items()
-        },
+        **{f"Left out, {reason}: {count}": record.examples[reason] for reason, count in record.left_out.items()},
     }
     lines = [
         *("---", "configs:", "- config_name: default", "  data_files:"),
         *(f"  - split: {name}\n    path: {name}/{pattern}" for name in splits),
         *("---", f"<!-- {MARK} -->", "", "# Silhouette views", ""),
-        f"{sum(totals) * views.views:,} views of {sum(totals):,} shapes in {len(record.classes)} classes: white on black, "
-        f"{views.size} x {views.size} pixels. `angle` is in degrees counter-clockwise, after any mirroring. "
+        f"{sum(totals) * views.views:,} views of {sum(totals):,} shapes in {len(record.classes)} classes: "
+        f"white on black, {views.size} x {views.size} pixels. "
+        "`angle` is in degrees counter-clockwise, after any mirroring. "
         "Copies of a picture and the objects of one picture are in the same split.",
         *("", "![Some of the views](sheet.png)", "", "## Views by class and split", ""),
         "| Class | " + " | ".join(record.shapes) + " |",
@@ -107,10 +94,7 @@ def data_card(record: Dataset) -> str:
             if any(row)
         ),
         *("", "## Checks", ""),
-        *(
-            f"- {note}" + f" ({', '.join(map(_text, examples))})" * bool(examples)
-            for note, examples in notes.items()
-        ),
+        *(f"- {note}" + f" ({', '.join(map(_text, examples))})" * bool(examples) for note, examples in notes.items()),
         *("- Nothing was left out",) * (not record.left_out),
         *("", "## Settings", "", "| Setting | Value |", "| --- | --- |"),
         *(

@@ -24,8 +24,7 @@ def parquet(drawn: Drawn, classes: tuple[str, ...], number: int) -> Files:
     """With the features in the form that Hugging Face `datasets` reads."""
     pictures = {"image": drawn.images} | ({} if drawn.photos is None else {"photo": drawn.photos})
     columns = {
-        name: pa.array([data and {"bytes": data} for data in values], _IMAGE)
-        for name, values in pictures.items()
+        name: pa.array([data and {"bytes": data} for data in values], _IMAGE) for name, values in pictures.items()
     }
     columns |= {
         "label": pa.array(drawn.labels, pa.int64(), mask=drawn.labels < 0),

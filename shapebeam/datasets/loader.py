@@ -39,8 +39,7 @@ class ViewDataset(IterableDataset[Sample]):
         self._length = sum(record.shapes[split]) * record.views.views
         self._paths = sorted(file.path for file in self._folder.files(f"{split}/") if "/." not in file.path)
         self._labels = {
-            name: label if label < len(self.classes) else -1
-            for label, name in enumerate(class_folders(self.classes))
+            name: label if label < len(self.classes) else -1 for label, name in enumerate(class_folders(self.classes))
         }
 
     def __len__(self) -> int:
@@ -49,9 +48,7 @@ class ViewDataset(IterableDataset[Sample]):
     def __iter__(self) -> Iterator[Sample]:
         worker = get_worker_info()
         paths = self._paths[worker.id :: worker.num_workers] if worker else self._paths
-        read = {"parquet": self._parquet, "webdataset": self._tar, "folders": self._image}[
-            self._settings.format
-        ]
+        read = {"parquet": self._parquet, "webdataset": self._tar, "folders": self._image}[self._settings.format]
         for path in self._ordered(paths):
             yield from map(self._tensors, self._ordered(read(path)))
 
@@ -61,21 +58,16 @@ class ViewDataset(IterableDataset[Sample]):
     def _parquet(self, path: str) -> list[Sample]:
         rows = pq.read_table(pa.BufferReader(self._folder.read(path))).to_pylist()
         return [
-            {name: value["bytes"] if isinstance(value, dict) else value for name, value in row.items()}
-            for row in rows
+            {name: value["bytes"] if isinstance(value, dict) else value for name, value in row.items()} for row in rows
         ]
 
     def _tar(self, path: str) -> list[Sample]:
         data, samples = self._folder.read(path), []
         with tarfile.open(fileobj=io.BytesIO(data)) as tar:
             for _, members in groupby(tar, lambda member: member.name.partition(".")[0]):
-                parts = {
-                    m.name.partition(".")[2]: data[m.offset_data : m.offset_data + m.size] for m in members
-                }
+                parts = {m.name.partition(".")[2]: data[m.offset_data : m.offset_data + m.size] for m in members}
                 vectors = {
-                    name[:-4]: np.load(io.BytesIO(part))
-                    for name, part in parts.items()
-                    if name.endswith(".npy")
+                    name[:-4]: np.load(io.BytesIO(part)) for name, part in parts.items() if name.endswith(".npy")
                 }
                 pictures = {"image": parts["png"], "photo": parts.get("photo.png")}
                 samples.append(json.loads(parts["json"]) | pictures | vectors | {"label": int(parts["cls"])})
@@ -89,19 +81,17 @@ class ViewDataset(IterableDataset[Sample]):
 
     def _tensors(self, row: Sample) -> Sample:
         sample = {
-            name: torch.tensor(value) if isinstance(value, list | np.ndarray) else value
-            for name, value in row.items()
+            name: torch.tensor(value) if isinstance(value, list | np.ndarray) else value for name, value in row.items()
         }
         sample |= {
             "image": _pixels(row["image"]),
             "label": -1 if row["label"] is None else row["label"],
             "shape_id": int(row["shape_id"]),
         }
-        photo = sample.pop("photo", None)
+        photo = row.get("photo")
+        sample.pop("photo", None)
         if self._settings.photos:
-            sample["photo"] = (
-                _pixels(photo) if photo else torch.zeros(3, self._settings.size, self._settings.size)
-            )
+            sample["photo"] = _pixels(photo) if photo else torch.zeros(3, self._settings.size, self._settings.size)
         return sample
 
 

@@ -28,18 +28,12 @@ class Crops:
     def cut(self, collection: Collection, bundle: int) -> None:
         positions = np.arange(bundle * BUNDLE, min((bundle + 1) * BUNDLE, len(collection)))
         side, pieces = _ROOM * self.size, []
-        for row, shape in zip(
-            collection.rows(positions, original.COLUMNS), collection.shapes(positions), strict=True
-        ):
-            pixels = np.zeros((side, side, 3), np.uint8)
+        for row, shape in zip(collection.rows(positions, original.COLUMNS), collection.shapes(positions), strict=True):
+            pixels: Array = np.zeros((side, side, 3), np.uint8)
             if picture := original.original_picture(row, detail=None):
-                x, y, radius = frame(
-                    np.concatenate(shape).astype(np.float64), np.cumsum([0, *map(len, shape)])
-                )
+                x, y, radius = frame(np.concatenate(shape).astype(np.float64), np.cumsum([0, *map(len, shape)]))
                 scale = self.size / radius
-                small = in_colour(
-                    shrunk(picture.pixels, max(round(max(picture.width, picture.height) * scale), 1))
-                )
+                small = in_colour(shrunk(picture.pixels, max(round(max(picture.width, picture.height) * scale), 1)))
                 zoom = scale * np.array([picture.width, picture.height]) / small.shape[1::-1]
                 matrix = np.c_[np.diag(zoom), side / 2 - 0.5 + zoom / 2 - scale * np.array([x, y])]
                 pixels = cv2.warpAffine(small, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)

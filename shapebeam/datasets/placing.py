@@ -43,17 +43,14 @@ def place(collection: Collection, settings: SplitSettings, earlier: pa.Table | N
     lowest, highest = np.full(groups.max() + 1, 9), np.full(groups.max() + 1, -1)
     np.minimum.at(lowest, groups[fixed >= 0], fixed[fixed >= 0])
     np.maximum.at(highest, groups, fixed)
-    usable = (fixed >= 0) | (highest <= lowest)[groups]
+    usable = (highest <= lowest)[groups]
+    if earlier is not None:
+        usable |= np.isin(collection.ids, earlier["id"])
     order = np.array(
-        [
-            hash63(*key)
-            for key in zip(images, table["object"].to_numpy(), table["member"].to_numpy(), strict=True)
-        ]
+        [hash63(*key) for key in zip(images, table["object"].to_numpy(), table["member"].to_numpy(), strict=True)]
     )
     sides = np.full(len(table), -1)
-    sides[usable] = split_groups(
-        labels[usable], groups[usable], np.array(settings.split), order[usable], fixed[usable]
-    )
+    sides[usable] = split_groups(labels[usable], groups[usable], np.array(settings.split), order[usable], fixed[usable])
     return Placing(tuple(names.to_pylist()), labels, groups, sides, order)
 
 
@@ -67,8 +64,5 @@ def _earlier_sides(table: pa.Table, images: list[int], earlier: pa.Table, settin
     by_id = dict(zip(earlier["id"].to_pylist(), sides, strict=True))
     by_image = dict(zip(_hashed(earlier, settings.seed), sides, strict=True))
     return np.array(
-        [
-            by_image.get(image, by_id.get(i, -1))
-            for i, image in zip(table["id"].to_pylist(), images, strict=True)
-        ]
+        [by_image.get(image, by_id.get(i, -1)) for i, image in zip(table["id"].to_pylist(), images, strict=True)]
     )

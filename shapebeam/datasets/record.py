@@ -23,16 +23,10 @@ def read_record(folder: Folder) -> Dataset:
     try:
         data = folder.read(RECORD)
     except (FileNotFoundError, NotADirectoryError):
-        why = (
-            "is unfinished; run `shapebeam prepare` again"
-            if folder.exists(_MARKER)
-            else "is not a prepared data set"
-        )
+        why = "is unfinished; run `shapebeam prepare` again" if folder.exists(_MARKER) else "is not a prepared data set"
         raise ShapebeamError(f"{folder.location} {why}") from None
     if (found := json.loads(data)["format"]) > FORMAT:
-        raise ShapebeamError(
-            f"{folder.location} has format {found}, and this shapebeam reads up to format {FORMAT}"
-        )
+        raise ShapebeamError(f"{folder.location} has format {found}, and this shapebeam reads up to format {FORMAT}")
     return Dataset.model_validate_json(data)
 
 

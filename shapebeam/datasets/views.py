@@ -39,9 +39,7 @@ class Drawn:
     def names(self) -> list[str]:
         """Without dots, which WebDataset would take for the start of an extension."""
         each = zip(self.shape_ids.tolist(), self.angles.tolist(), self.mirrored.tolist(), strict=True)
-        return [
-            f"{identity}_{angle:g}{'m' * mirrored}".replace(".", "-") for identity, angle, mirrored in each
-        ]
+        return [f"{identity}_{angle:g}{'m' * mirrored}".replace(".", "-") for identity, angle, mirrored in each]
 
 
 def stretch(shapes: int, views: int, seed: int, start: int, stop: int) -> tuple[Array, Array]:
@@ -80,9 +78,7 @@ def draw_views(
         if settings.view_descriptors:
             outlines.append(_outline(picture))
     described = Shapes.of(outlines) if settings.view_descriptors else shapes
-    vectors = {
-        column_of(spec): compute(spec, described)[... if outlines else which] for spec in settings.descriptors
-    }
+    vectors = {column_of(spec): compute(spec, described)[... if outlines else which] for spec in settings.descriptors}
     if settings.embeddings:
         vectors["embedding"] = collection.vectors(distinct)[which]
     photos = (

@@ -12,14 +12,17 @@ _LEAST = 0.01  # Of the height: keeps the ratios of lines and empty boxes finite
 
 
 def box_descriptor(shapes: Shapes) -> Array:
-    features = box_features(shapes)
-    low, high = features.min(1, keepdims=True), features.max(1, keepdims=True)
-    scaled: Array = (features - low + 1) / (high - low + 1)
+    """Each feature f is brought into (0, 1) on its own, as f / (1 + f).
+
+    Scaling the ten together within a shape would let its largest ratio rule all the others.
+    """
+    features = np.maximum(box_features(shapes), 1e-6)
+    scaled: Array = features / (1 + features)
     return scaled
 
 
 def box_features(shapes: Shapes) -> Array:
-    """Before they are scaled to (0, 1]. The area is divided by (w + h)², so that it too is free of scale."""
+    """Before they are scaled. The area is divided by (w + h)², so that it too is free of scale."""
     features = np.empty((len(shapes), 10))
     for contour, values in zip(shapes.contours(_POINTS), features, strict=True):
         _measure(_upright(contour), values)
@@ -38,9 +41,7 @@ def _upright(contour: Array) -> Array:
         if 4 * radius >= longest and radius >= reach / 4:  # The end that is farther out must pass both.
             square = 0.0
             for j in range(count):
-                square = max(
-                    square, (contour[i, 0] - contour[j, 0]) ** 2 + (contour[i, 1] - contour[j, 1]) ** 2
-                )
+                square = max(square, (contour[i, 0] - contour[j, 0]) ** 2 + (contour[i, 1] - contour[j, 1]) ** 2)
             if square > longest:
                 first, longest = i, square
     longest = 1e-300
@@ -101,9 +102,7 @@ def _removable() -> Array:
     bits = (np.arange(256)[:, None] >> np.arange(8)) & 1
     north, east, south, west = bits[:, ::2].T
     simple = (bits.sum(1) >= 2) & (bits.sum(1) <= 6) & ((bits < np.roll(bits, -1, 1)).sum(1) == 1)
-    return np.stack(
-        [simple & (east * south * (north + west) == 0), simple & (north * west * (east + south) == 0)]
-    )
+    return np.stack([simple & (east * south * (north + west) == 0), simple & (north * west * (east + south) == 0)])
 
 
 _REMOVABLE = _removable()

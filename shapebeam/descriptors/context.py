@@ -36,11 +36,7 @@ def _contexts(shapes: Shapes, rings: Array, inner: bool) -> Array:
         points = contour.view(np.complex128)[:, 0]
         tangents = np.roll(points, -1) - np.roll(points, 1)
         # Bins are centred on the tangent, along which a straight edge puts many points.
-        sectors = (
-            np.angle((points[first_steps] - points[:, None]) * tangents.conj()[:, None])
-            * SECTORS
-            / (2 * np.pi)
-        )
+        sectors = np.angle((points[first_steps] - points[:, None]) * tangents.conj()[:, None]) * SECTORS / (2 * np.pi)
         _count(
             np.searchsorted(rings * distances.mean(), distances),
             np.rint(sectors).astype(np.int64) % SECTORS,
@@ -71,10 +67,10 @@ def _shortest_paths(contour: Array, distances: Array, first_steps: Array) -> Non
             inward = (past and before) if ax * by - ay * bx >= 0 else (past or before)
             crossings = 0
             for k in range(POINTS if inward else 0):
-                straddles = (x * ys[k] - y * xs[k]) * (x * ys[k + 1] - y * xs[k + 1])
+                straddles = (x * ys[k] > y * xs[k]) != (x * ys[k + 1] > y * xs[k + 1])
                 near = xs[k] * ys[k + 1] - ys[k] * xs[k + 1]
                 far = (xs[k] - x) * (ys[k + 1] - y) - (ys[k] - y) * (xs[k + 1] - x)
-                crossings += (straddles < np.float32(-1e-10)) & (near * far < np.float32(-1e-10))
+                crossings += straddles & (near * far < np.float32(-1e-8))
             if crossings or not inward:
                 distances[i, j] = distances[j, i] = 1e9
     for k in range(POINTS):

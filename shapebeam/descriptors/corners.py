@@ -17,15 +17,11 @@ def corners(shapes: Shapes) -> Array:
     before, after = np.roll(points, _REACH, 1), np.roll(points, -_REACH, 1)
     half_arc = _REACH * np.abs(np.diff(points)).mean(1, keepdims=True)
     heights = np.abs(points - (before + after) / 2) / np.maximum(half_arc, 1e-12)
-    threshold = np.maximum(
-        heights.mean(1, keepdims=True) + 0.5 * heights.std(1, keepdims=True), _LEAST_HEIGHT
-    )
+    threshold = np.maximum(heights.mean(1, keepdims=True) + 0.5 * heights.std(1, keepdims=True), _LEAST_HEIGHT)
     highest = heights
     for step in (1, 2, 4):
         highest = np.maximum(highest, np.maximum(np.roll(highest, step, 1), np.roll(highest, -step, 1)))
-    peaks = np.where(
-        (heights == highest) & (heights > np.roll(heights, 1, 1)) & (heights > threshold), heights, 0
-    )
+    peaks = np.where((heights == highest) & (heights > np.roll(heights, 1, 1)) & (heights > threshold), heights, 0)
     best = np.argpartition(-peaks, MOST)[:, :MOST]
     # Counting from a little before the start keeps a corner at the start first, whichever side it falls.
     places = np.sort(np.where(np.take_along_axis(peaks, best, 1) > 0, (best + _REACH) % _POINTS, _POINTS))
@@ -36,6 +32,4 @@ def corner_column(shapes: Shapes) -> Array:
     """Pairs of radius and angle. Both are measured against the contour's farthest point."""
     farthest = shapes.contours(_POINTS)[:, :1].view(np.complex128)[..., 0]
     relative = corners(shapes) / np.where(farthest == 0, 1, farthest) + 0
-    return np.stack([np.abs(relative), np.angle(relative) * (relative != 0)], 2).reshape(
-        len(shapes), 2 * MOST
-    )
+    return np.stack([np.abs(relative), np.angle(relative) * (relative != 0)], 2).reshape(len(shapes), 2 * MOST)

@@ -7,15 +7,16 @@ from shapebeam.errors import UsageError
 from shapebeam.geometry.shapes import Shapes
 
 _POINTS = 128
-_HARMONICS = 32
+_HARMONICS = 16
 
 
 def fourier(shapes: Shapes) -> Array:
-    """Magnitudes 1 to 32 of the distance from the centre, over its mean."""
+    """Magnitudes 1 to 16 of the distance from the centre over its mean, then 1 to 16 and -1 to -16 of x + iy."""
     contours = shapes.contours(_POINTS)
     magnitudes = np.abs(np.fft.rfft(np.hypot(contours[..., 0], contours[..., 1])))
-    descriptors: Array = magnitudes[:, 1 : _HARMONICS + 1] / np.maximum(magnitudes[:, :1], 1e-12)
-    return descriptors
+    radial = magnitudes[:, 1 : _HARMONICS + 1] / np.maximum(magnitudes[:, :1], 1e-12)
+    circling = np.abs(np.fft.fft(contours.view(np.complex128)[..., 0])) / _POINTS
+    return np.concatenate([radial, circling[:, 1 : _HARMONICS + 1], circling[:, : -_HARMONICS - 1 : -1]], 1)
 
 
 def elliptic_fourier(shapes: Shapes, order: tuple[int, ...] = (10,)) -> Array:
@@ -36,9 +37,7 @@ def elliptic_fourier(shapes: Shapes, order: tuple[int, ...] = (10,)) -> Array:
     waves = np.cumprod(np.exp(1j * np.r_[0, after])[:, None].repeat(len(harmonics), 1), axis=1)
     ways = steps / np.maximum(lengths, 1e-300)[:, None]
     # Indexed by shape, harmonic and axis: the real part goes with the cosine, the imaginary with the sine.
-    terms = (
-        np.add.reduceat(np.diff(waves, axis=0)[:, :, None] * ways[:, None], starts) / harmonics[:, None] ** 2
-    )
+    terms = np.add.reduceat(np.diff(waves, axis=0)[:, :, None] * ways[:, None], starts) / harmonics[:, None] ** 2
     terms = terms * np.exp(-0.5j * np.angle((terms[:, 0] ** 2).sum(1))[:, None] * harmonics)[..., None]
     # The first ellipse has two ends to start from. Taking the one that the second harmonic leans towards
     # keeps the choice with the shape.
@@ -46,8 +45,5 @@ def elliptic_fourier(shapes: Shapes, order: tuple[int, ...] = (10,)) -> Array:
         lean = np.where((terms[:, 1].real * terms[:, 0].real).sum(1) < 0, -1, 1)
         terms = terms * lean[:, None, None] ** harmonics[:, None]
     axis = terms[:, 0].real
-    frame = (
-        np.stack([axis, axis[:, ::-1] * [-1, 1]], 2)
-        / np.maximum(np.square(axis).sum(1), 1e-300)[:, None, None]
-    )
+    frame = np.stack([axis, axis[:, ::-1] * [-1, 1]], 2) / np.maximum(np.square(axis).sum(1), 1e-300)[:, None, None]
     return np.ascontiguousarray(terms @ frame).view(np.float64).reshape(len(shapes), -1)

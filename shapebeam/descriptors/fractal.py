@@ -7,11 +7,11 @@ from shapebeam.arrays import Array
 from shapebeam.geometry.shapes import Shapes
 
 _SPAN = 96  # Pixels from the centre to the farthest point.
-_RADII = np.geomspace(3, 64, 26)
+_RADII = np.geomspace(6, 64, 17)
 
 
 def fractal_dimension(shapes: Shapes) -> Array:
-    """2 less the slope of log area against log radius, as the contour is thickened: 25 scales."""
+    """2 less the slope of log area against log radius, as the contour is thickened: 16 scales."""
     half = int(_SPAN + _RADII[-1]) + 2
     areas = np.empty((len(shapes), len(_RADII)))
     for points, area in zip(shapes.contours(512).view(np.complex128)[..., 0], areas, strict=True):

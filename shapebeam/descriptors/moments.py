@@ -19,9 +19,7 @@ def chen(shapes: Shapes) -> Array:
 def evened(invariants: Array) -> Array:
     """The invariants span many powers of ten. Roots bring them together, and drop the sign that mirrors."""
     first = np.maximum(invariants[:, :1], 1e-30)
-    relative = (np.abs(invariants) ** (1 / _DEGREES) / first ** np.array([1, 1, 1.5, 1.5, 1.5, 4 / 3, 1.5]))[
-        :, 1:
-    ]
+    relative = (np.abs(invariants) ** (1 / _DEGREES) / first ** np.array([1, 1, 1.5, 1.5, 1.5, 4 / 3, 1.5]))[:, 1:]
     return np.c_[np.log(first), relative]  # type: ignore[no-any-return]
 
 

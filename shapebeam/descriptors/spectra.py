@@ -8,9 +8,7 @@ from shapebeam.geometry.signatures import CHANNELS, POINTS
 
 _HARMONICS = 10
 SIZE = CHANNELS * _HARMONICS
-_WAVES = (
-    np.exp(-2j * np.pi * np.outer(range(POINTS), range(_HARMONICS)) / POINTS).astype(np.complex64) / POINTS
-)
+_WAVES = np.exp(-2j * np.pi * np.outer(range(POINTS), range(_HARMONICS)) / POINTS).astype(np.complex64) / POINTS
 
 
 def signature_spectra(shapes: Shapes) -> Array:

@@ -43,9 +43,7 @@ class PointNet(nn.Module):
         self.points = nn.Sequential(*_point_layers(64, (1, 4), 32))
 
     def forward(self, signatures: Tensor) -> Tensor:
-        return nn.functional.normalize(
-            self.points(self.scale(signatures[:, :, ::2]).transpose(1, 2)).float(), dim=2
-        )
+        return nn.functional.normalize(self.points(self.scale(signatures[:, :, ::2]).transpose(1, 2)).float(), dim=2)
 
 
 class ContourNet(nn.Module):
@@ -56,9 +54,7 @@ class ContourNet(nn.Module):
         self.scale = nn.BatchNorm1d(CHANNELS, affine=False)
         self.points = nn.Sequential(*_point_layers(_WIDTH, _STEPS, _WIDE), nn.ReLU())
         pooled = _WIDE * (1 + _WAVES)
-        self.head = nn.Sequential(
-            nn.BatchNorm1d(pooled), nn.Linear(pooled, 512), nn.ReLU(), nn.Linear(512, size)
-        )
+        self.head = nn.Sequential(nn.BatchNorm1d(pooled), nn.Linear(pooled, 512), nn.ReLU(), nn.Linear(512, size))
 
     def forward(self, signatures: Tensor) -> Tensor:
         points = self.points(self.scale(signatures[:, :, ::2]).transpose(1, 2))

@@ -1,6 +1,6 @@
 """A model at work: shapes and their views in, the table's vectors out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -49,16 +49,15 @@ def read_network(files: ModelFiles) -> Embedder:
 def network_bytes(network: Embedder) -> bytes:
     """Matrices are stored in 16 bits, which halves the file."""
     state = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
-    return safetensors.torch.save(
-        {name: value.half() if value.dim() > 1 else value for name, value in state.items()}
-    )
+    return safetensors.torch.save({name: value.half() if value.dim() > 1 else value for name, value in state.items()})
 
 
 class Model:
     def __init__(self, network: Embedder, device: str = "auto", precision: torch.dtype | None = None) -> None:
         self.device = choose_device(device)
         self.network = network.to(self.device).eval()
-        self.scn = TunedSCN(network.scn, self.device, precision or fast_precision(self.device))
+        self.precision = precision or fast_precision(self.device)
+        self.scn: Callable[[Tensor], Tensor] = TunedSCN(network.scn, self.device, self.precision)
         self._step = _VIEWS_A_STEP[self.device.type]
 
     def view_features(self, views: Views) -> Iterator[Tensor]:
@@ -67,7 +66,7 @@ class Model:
         while done < len(pictures):
             some = pictures[done : done + max(self._step // views.count, 1)]
             try:
-                features = self.scn(turn(some, views.count, self.scn.dtype).flatten(0, 1))
+                features = self.scn(turn(some, views.count, self.precision).flatten(0, 1))
             except torch.OutOfMemoryError:
                 if len(some) == 1:
                     raise
@@ -88,14 +87,9 @@ class Model:
             return Embedded(*(np.empty((0, *size), np.float32) for size in sizes))
         views = views or Views(canvases(shapes), VIEWS)
         pooled = torch.cat([features.float().mean(1) for features in self.view_features(views)])
-        contours = [
-            torch.from_numpy(array).to(self.device)
-            for array in (shapes.signatures, signature_spectra(shapes))
-        ]
-        steps = zip(
-            *(tensor.split(_CONTOURS_A_STEP[self.device.type]) for tensor in (pooled, *contours)), strict=True
-        )
-        branches = torch.cat([network.branches(*step) for step in steps])
+        contours = [torch.from_numpy(array).to(self.device) for array in (shapes.signatures, signature_spectra(shapes))]
+        steps = zip(*(tensor.split(_CONTOURS_A_STEP[self.device.type]) for tensor in (pooled, *contours)), strict=True)
+        branches = torch.cat([network.branches(*step, self.precision) for step in steps])
         return Embedded(*(tensor.cpu().numpy() for tensor in (pooled, branches, network(branches))))
 
     @torch.inference_mode()
@@ -103,7 +97,5 @@ class Model:
         """A unit vector for each of 64 points of each contour, for elastic matching."""
         signatures = torch.from_numpy(shapes.signatures).to(self.device)
         with mixed_precision(self.device):
-            steps = [
-                self.network.matching(some) for some in signatures.split(_CONTOURS_A_STEP[self.device.type])
-            ]
+            steps = [self.network.matching(some) for some in signatures.split(_CONTOURS_A_STEP[self.device.type])]
         return torch.cat(steps).cpu().numpy()

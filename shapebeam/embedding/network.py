@@ -27,9 +27,9 @@ class Embedder(nn.Module):
         self.fusion = nn.Linear(len(BRANCHES) * BRANCH, SIZE, bias=False)
         self.matching = PointNet()
 
-    def branches(self, pooled: Tensor, signatures: Tensor, magnitudes: Tensor) -> Tensor:
+    def branches(self, pooled: Tensor, signatures: Tensor, magnitudes: Tensor, precision: torch.dtype) -> Tensor:
         """Vectors (shapes, branches, 128) as long as their weights, from SCN's mean output and the contour."""
-        with mixed_precision(pooled.device):
+        with mixed_precision(pooled.device, precision):
             contour = self.contour(signatures)
         vectors = torch.stack([self.view_head(pooled), contour.float(), self.spectra_head(magnitudes)], 1)
         return functional.normalize(vectors, dim=2) * self.weights[:, None]

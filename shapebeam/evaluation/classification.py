@@ -38,9 +38,7 @@ def measure_classification(
             views_right.append((classes[by_view.argmax(2)] == data.labels[rows, None]).mean())
             chances = softmax(by_view.mean(1))
         else:
-            chances = learner.fit(train.features, labels, train.groups).probabilities(
-                data.features.take(rows)
-            )
+            chances = learner.fit(train.features, labels, train.groups).probabilities(data.features.take(rows))
         tested.append(rows)
         given.append(classes[chances.argmax(1)])
         sureness.append(chances.max(1))
@@ -69,17 +67,13 @@ def measure_classification(
     )
 
 
-def _scn_scores(
-    train: Labelled, labels: Array, test: Labelled, schedule: "Schedule", from_scratch: bool
-) -> Array:
+def _scn_scores(train: Labelled, labels: Array, test: Labelled, schedule: "Schedule", from_scratch: bool) -> Array:
     from shapebeam.embedding.model import Model, read_network
     from shapebeam.learning.predictor import view_scores
     from shapebeam.learning.scn import train_scn
 
     network = read_network(ModelFiles(train.model))
-    network.scn, head = train_scn(
-        None if from_scratch else network.scn, train.features.shapes, labels, schedule
-    )
+    network.scn, head = train_scn(None if from_scratch else network.scn, train.features.shapes, labels, schedule)
     return view_scores(Model(network, schedule.device), head, test.features.shapes)
 
 
@@ -87,9 +81,7 @@ def _mistake(data: Labelled, row: int, guess: int, sureness: float) -> Mistake:
     members = np.flatnonzero(data.labels == guess)
     nearest = members[(data.features["embedding"][members] @ data.features["embedding"][row]).argmax()]
     label, given = data.classes[data.labels[row]], data.classes[guess]
-    return Mistake(
-        member=data.members[row], label=label, given=given, score=sureness, row=row, other_row=nearest
-    )
+    return Mistake(member=data.members[row], label=label, given=given, score=sureness, row=row, other_row=nearest)
 
 
 def wilks_lambda(values: Array, labels: Array) -> Array:

@@ -52,17 +52,13 @@ def evaluate(
     if task not in _TASKS:
         raise UsageError(f"--task is one of {', '.join(_TASKS)}")
     how, learner = Ranking(rank, method, candidates), Learner.named(classifier, features, tune is not False)
-    page = out and own_file(out, ".html")
+    page = own_file(out, ".html") if out else None
     numbers = page and own_file(page[:-4] + "json")
     data = read_labelled(collection, ["embedding", *learner.inputs], group, device)
     data = protocols.turned_at_random(data, seed) if turned else data
     result = Evaluation(shapes=len(data.labels), classes=data.classes, turned=turned)
     if task != "classification":
-        tests = (
-            protocols.repeated_splits(data, split or "50/50", repeats, seed)
-            if split or (tune and method)
-            else None
-        )
+        tests = protocols.repeated_splits(data, split or "50/50", repeats, seed) if split or (tune and method) else None
         result = result.replaced(
             retrieval=measure_retrieval(data, how, tests, bool(tune), bool(group), device, progress)
         )
@@ -79,12 +75,9 @@ def evaluate(
             else protocols.repeated_splits(data, split or "50/50", repeats, seed)
         )
         result = result.replaced(
-            classification=measure_classification(
-                data, learner, tests, protocol, schedule, from_scratch, progress
-            ),
+            classification=measure_classification(data, learner, tests, protocol, schedule, from_scratch, progress),
             wilks_lambda={
-                name: wilks_lambda(data.features[name], data.labels).round(4).tolist()
-                for name in learner.inputs
+                name: wilks_lambda(data.features[name], data.labels).round(4).tolist() for name in learner.inputs
             },
         )
     if page and numbers:
@@ -99,6 +92,4 @@ def _report(result: Evaluation, data: Labelled) -> bytes:
         (row, column, counts[row, column], counts[row, column] / counts[row].sum())
         for row, column in np.argwhere(counts)
     ]
-    return render(
-        "evaluation.html", result=result, cells=cells, path=lambda row: svg_path(data.features.shapes[row])
-    )
+    return render("evaluation.html", result=result, cells=cells, path=lambda row: svg_path(data.features.shapes[row]))

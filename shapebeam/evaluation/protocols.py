@@ -33,9 +33,7 @@ def leave_one_out(data: Labelled) -> list[Array]:
 
 def _usable(data: Labelled, tests: list[Array]) -> list[Array]:
     if not all(test.any() and len(np.unique(data.labels[~test])) > 1 for test in tests):
-        raise ShapebeamError(
-            "too few labels: once copies and groups are kept together, there are not enough to split"
-        )
+        raise ShapebeamError("too few labels: once copies and groups are kept together, there are not enough to split")
     return tests
 
 

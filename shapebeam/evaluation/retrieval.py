@@ -69,7 +69,7 @@ def measure_retrieval(
     progress: Progress,
 ) -> Retrieval:
     """Within each of the `tests`, or among all the shapes. With `apart`, a query's own group is no hit."""
-    runs, mistakes = [], list[Mistake]()
+    runs, mistakes = list[Array](), list[Mistake]()
     for test in tests or [np.ones(len(data.labels), bool)]:
         rows = np.flatnonzero(test)
         if tune and how.method:

@@ -7,7 +7,7 @@ from shapebeam.generated.sketch import Sketch, Traits, profile
 
 
 def _jointed(start: complex, heading: float, lengths: Array, bends: Array) -> Array:
-    return start + np.r_[0, np.cumsum(lengths * np.exp(1j * (heading + np.cumsum(bends))))]
+    return np.asarray(start + np.r_[0, np.cumsum(lengths * np.exp(1j * (heading + np.cumsum(bends))))])
 
 
 def beast(traits: Traits, sketch: Sketch) -> None:
@@ -17,9 +17,7 @@ def beast(traits: Traits, sketch: Sketch) -> None:
     sketch.stroke(spine, girths)
     leg, thickness = traits.between(0.1, 0.4), traits.between(0.025, 0.1)
     for hip in [(0, 0, 3, 3), (0, 3), (1, 2), (0, 0, 3, 3)][traits.count(0, 3)]:
-        path = _jointed(
-            spine[hip], np.pi / 2, leg * np.array([1.4, 1, 0.5]), traits.several(3, -0.4, 0.4, 0.4)
-        )
+        path = _jointed(spine[hip], np.pi / 2, leg * np.array([1.4, 1, 0.5]), traits.several(3, -0.4, 0.4, 0.4))
         sketch.stroke(path, np.array([girths[hip] * 0.6, thickness, thickness * 0.7, thickness * 0.8]))
     neck = _jointed(spine[3], traits.between(-1.4, 0.2, 0.15), traits.several(2, 0.1, 0.4), np.zeros(2))
     skull = traits.between(0.07, 0.2)
@@ -68,9 +66,7 @@ def leaf(traits: Traits, sketch: Sketch) -> None:
     fingers = traits.count(1, 3) * traits.chance(0.3)
     fan, shrink = traits.between(0.8, 2.2) / max(fingers, 1), traits.between(0.65, 0.95)
     for finger in range(-fingers, fingers + 1):
-        sketch.fill(
-            blade * shrink ** abs(finger) * np.exp(1j * (fan * finger + traits.member.normal(0, 0.04)))
-        )
+        sketch.fill(blade * shrink ** abs(finger) * np.exp(1j * (fan * finger + traits.member.normal(0, 0.04))))
     if traits.chance(0.6):
         stalk = np.r_[0.2, np.full(3, traits.between(0.02, 0.2, 0.1))]
         sketch.stroke(_jointed(0.2, np.pi, stalk, np.r_[0, traits.member.normal(0, 0.2, 3)]), 0.011)

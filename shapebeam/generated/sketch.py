@@ -20,7 +20,7 @@ class Traits:
 
     def several(self, count: int, low: float, high: float, spread: float = 0.05) -> Array:
         shares = self._species.random(count) + spread * self.member.standard_normal(count)
-        return low + (high - low) * shares.clip(-0.03, 1.03)
+        return np.asarray(low + (high - low) * shares.clip(-0.03, 1.03))
 
     def count(self, low: int, high: int) -> int:
         return int(self._species.integers(low, high + 1))
@@ -65,4 +65,4 @@ class Sketch:
 def profile(knots: Array, count: int, smooth: float) -> Array:
     """A curve through evenly spaced values, with corners rounded over `smooth` of its length."""
     curve = np.interp(np.linspace(0, 1, count), np.linspace(0, 1, len(knots)), knots)
-    return cv2.GaussianBlur(curve[None], (0, 0), max(smooth * count, 0.1), borderType=cv2.BORDER_REPLICATE)[0]
+    return cv2.GaussianBlur(curve[None], (0, 0), max(smooth * count, 0.1), borderType=cv2.BORDER_REPLICATE).ravel()

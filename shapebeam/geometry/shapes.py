@@ -65,9 +65,7 @@ class Shapes:
         if count not in self._contours:
             contours = np.empty((len(self), count, 2))
             points, outer = self.points.astype(np.float64), self.shape_starts[:-1]
-            for i, (start, end) in enumerate(
-                zip(*self.ring_starts[[outer, outer + 1]].tolist(), strict=True)
-            ):
+            for i, (start, end) in enumerate(zip(*self.ring_starts[[outer, outer + 1]].tolist(), strict=True)):
                 contours[i] = normalised(points[start:end], count)
             self._contours[count] = contours
         return self._contours[count]

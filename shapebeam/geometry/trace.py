@@ -22,9 +22,7 @@ def trace(mask: Array) -> Shape:
     left, top, width, height = cv2.boundingRect(mask)
     if not width:
         return []
-    padded = cv2.copyMakeBorder(
-        mask[top : top + height, left : left + width], 1, 1, 1, 1, cv2.BORDER_CONSTANT
-    )
+    padded = cv2.copyMakeBorder(mask[top : top + height, left : left + width], 1, 1, 1, 1, cv2.BORDER_CONSTANT)
     cv2.threshold(padded, 0, 1, cv2.THRESH_BINARY, padded)
     points, ends, areas = _follow_edges(padded, SPECK_PIXELS)
     if not len(ends):

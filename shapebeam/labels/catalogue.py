@@ -52,15 +52,11 @@ class Catalogue:
         if key is None:
             key = next((i for i in range(len(names)) if _holds_files([row[i] for row in rows[:50]])), None)
         if key is None or (column and len(labelling.labels) == 1 and _plain(names[key]) != _plain(column)):
-            missing = (
-                f"column {column!r}" if column else "column of file names; name the one to match with --join"
-            )
+            missing = f"column {column!r}" if column else "column of file names; name the one to match with --join"
             raise ShapebeamError(f"{location} has no {missing} (it has {', '.join(names[:12])})")
         self.column = names[key]
         self._field = _plain(field or column) if _plain(self.column) == _plain(column) else None
-        label = _find(
-            names, [_plain(labelling.label_column)] if labelling.label_column else list(_LABEL_COLUMNS)
-        )
+        label = _find(names, [_plain(labelling.label_column)] if labelling.label_column else list(_LABEL_COLUMNS))
         self.has_labels = label is not None and label != key
         # Only the chosen column may pass for the label.
         names = [f"{name}_" if name.lower() in ("label", "class") else name for name in names]
@@ -84,17 +80,14 @@ class Catalogue:
         for text, cells in seen.items():
             self.conflicts += [f"{text}: {name}" for name, values in cells.items() if len(values) > 1]
             self.keys.append(text)
-            self.values.append(
-                {name: min(values) if len(values) == 1 else "" for name, values in cells.items()}
-            )
+            self.values.append({name: min(values) if len(values) == 1 else "" for name, values in cells.items()})
 
     def find(self, path: str, fields: dict[str, str]) -> int | None:
         """The line for a row, by the joined field if it has one and otherwise by its file's name."""
         value = next((value for name, value in fields.items() if _plain(name) == self._field), None)
         for text in map(_key, [path, path.rpartition(".")[0]] if value is None else [value]):
             shared = {
-                line: _shared_steps(self.keys[line], text)
-                for line in self._by_name.get(text.rpartition("/")[2], [])
+                line: _shared_steps(self.keys[line], text) for line in self._by_name.get(text.rpartition("/")[2], [])
             }
             best = [line for line, steps in shared.items() if steps and steps == max(shared.values())]
             if len(best) == 1:
@@ -123,9 +116,7 @@ def _read(data: bytes, wanted: list[str]) -> tuple[list[str], list[list[str]]]:
     if data.startswith(b"PAR1"):
         table = pq.read_table(pa.BufferReader(data))
         values = zip(*(column.to_pylist() for column in table.columns), strict=True)
-        return table.column_names, [
-            ["" if value is None else str(value).strip() for value in row] for row in values
-        ]
+        return table.column_names, [["" if value is None else str(value).strip() for value in row] for row in values]
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise ValueError("it is a workbook; save it as CSV")
     text = decode(data)
@@ -139,13 +130,9 @@ def _read(data: bytes, wanted: list[str]) -> tuple[list[str], list[list[str]]]:
     names = rows[head][1]
     if any(kind_of(name) == Kind.IMAGE for name in names):
         raise ValueError("it has no header; add a first line such as file,label")
-    if twice := [
-        name for name, count in Counter(filter(None, map(str.casefold, names))).items() if count > 1
-    ]:
+    if twice := [name for name, count in Counter(filter(None, map(str.casefold, names))).items() if count > 1]:
         raise ValueError(f"it has two columns called {twice[0]!r}")
     body = [(line, cells) for line, cells in rows[head + 1 :] if cells != names]
     if long := next((line for line, cells in body if len(cells) > len(names)), None):
-        raise ValueError(
-            f"line {long} has more cells than the header; put quotes around cells that hold the separator"
-        )
+        raise ValueError(f"line {long} has more cells than the header; put quotes around cells that hold the separator")
     return names, [cells + [""] * (len(names) - len(cells)) for _, cells in body]

@@ -16,9 +16,7 @@ _EXAMPLES = 5
 
 
 def columns_needed(sources: Sequence[Source]) -> list[str]:
-    return ["label", "label_from", "confidence"] + labels.COLUMNS * any(
-        source.labelling.labels for source in sources
-    )
+    return ["label", "label_from", "confidence"] + labels.COLUMNS * any(source.labelling.labels for source in sources)
 
 
 def report_labels(tables: Iterable[pa.Table], sources: Sequence[Source]) -> LabelReport:

@@ -17,9 +17,7 @@ _WEIGHED_FEATURES = 12  # With no more than these, each gets a weight of its own
 Fit = Callable[[Array, Array], dict[str, Array]]
 
 
-def fit_svm(
-    features: Features, labels: Array, groups: Array, inputs: tuple[str, ...], tune: bool = True
-) -> Classifier:
+def fit_svm(features: Features, labels: Array, groups: Array, inputs: tuple[str, ...], tune: bool = True) -> Classifier:
     """Untuned, it has libsvm's C = 1 and gamma = 1 / features, on the features as they are."""
     x = features.joined(inputs)
     width = x.shape[1]

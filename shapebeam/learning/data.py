@@ -51,8 +51,7 @@ def image_keys(table: pa.Table) -> list[tuple[str, int, int]]:
     """What the objects of one picture and its exact copies share. Outlines in one file are of different things."""
     columns = table.select(["sha256", "page", "object", "method"]).to_pydict().values()
     return [
-        (digest, page, number * (method == "outline"))
-        for digest, page, number, method in zip(*columns, strict=True)
+        (digest, page, number * (method == "outline")) for digest, page, number, method in zip(*columns, strict=True)
     ]
 
 
@@ -60,9 +59,7 @@ def group_values(table: pa.Table, group: str) -> list[str | None]:
     values: list[str | None] = column_or_field(table, group).to_pylist()
     if not any(values):
         known = sorted({name for fields in table["fields"][:1000].to_pylist() for name, _ in fields or []})
-        raise ShapebeamError(
-            f"no shape has the field {group!r}" + f"; there are {', '.join(known)}" * bool(known)
-        )
+        raise ShapebeamError(f"no shape has the field {group!r}" + f"; there are {', '.join(known)}" * bool(known))
     return values
 
 
@@ -85,9 +82,9 @@ def read_labelled(
     else:
         manifest = store.current()
         model = store.model_folder(manifest.recipe.model)
-        stored = [
-            name for name in dict.fromkeys(inputs) if name in ("embedding", *manifest.recipe.descriptors)
-        ] * bool(manifest.rows)
+        stored = [name for name in dict.fromkeys(inputs) if name in ("embedding", *manifest.recipe.descriptors)] * bool(
+            manifest.rows
+        )
         table = pa.concat_tables(store.tables(manifest.features, [*COLUMNS, *map(column_of, stored)]))
     # By name, so that a seed gives the same split wherever the files lie.
     table = table.filter(pc.is_valid(table["label"]))

@@ -26,24 +26,16 @@ class Features:
 
     def raw(self, name: str) -> Array:
         if name not in self.known:
-            self.known |= (
-                self.embed(self.shapes) if name in VECTORS else {name: descriptors.compute(name, self.shapes)}
-            )
+            self.known |= self.embed(self.shapes) if name in VECTORS else {name: descriptors.compute(name, self.shapes)}
         return self.known[name]
 
     def __getitem__(self, name: str) -> Array:
         """In the form that Euclidean distance suits."""
         values = self.raw(name)
-        return (
-            values
-            if name in VECTORS
-            else descriptors.REGISTRY[descriptors.column_of(name)].comparable(values)
-        )
+        return values if name in VECTORS else descriptors.REGISTRY[descriptors.column_of(name)].comparable(values)
 
     def joined(self, names: Sequence[str]) -> Array:
         return np.concatenate([self[name] for name in names], axis=1, dtype=np.float32)
 
     def take(self, rows: Array) -> "Features":
-        return Features(
-            self.shapes.take(rows), self.embed, {name: values[rows] for name, values in self.known.items()}
-        )
+        return Features(self.shapes.take(rows), self.embed, {name: values[rows] for name, values in self.known.items()})

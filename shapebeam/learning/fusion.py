@@ -1,9 +1,13 @@
 """The default classifier: kernel ridge regression on the embedding and the contour's signatures together.
 
-Its metric, width and ridge are chosen, and its probabilities calibrated, on folds of the training shapes.
+The inputs' shares, the metric and the kernel are chosen, and its probabilities calibrated, on folds of
+the training shapes.
 """
 
+from functools import cache
 from itertools import product
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -16,56 +20,74 @@ from shapebeam.learning.splits import folds, sample
 INPUTS = ("embedding", "signatures")
 _TUNING_ROWS = 1500
 _CENTRES = 3000
-_SHRINKAGES, _WIDTHS, _RIDGES = (1e3, 1.0, 0.2), (0.25, 1.0), (1e-3, 3e-2)
+_SHARES = (0.4, 0.05, 1.2)  # Of each further input, beside the first.
+_SHRINKAGES = (1.0, 1e3, 0.15)
+_KERNELS = tuple(product((0.25, 1.0), (1e-3, 3e-2)))  # Width and ridge.
 
 
-def fit_fusion(
-    features: Features, labels: Array, groups: Array, inputs: tuple[str, ...] = INPUTS
-) -> Classifier:
-    blocks = [features[name] for name in inputs]
-    scale = np.concatenate(
-        [np.full(block.shape[1], (block.var(0).sum() + 1e-12) ** -0.5) for block in blocks]
-    )
-    shift = -features.joined(inputs).mean(0) * scale
-    x = (features.joined(inputs) * scale + shift).astype(np.float32)
-    targets = np.eye(labels.max() + 1, dtype=np.float32)
-
-    rows = sample(labels, _TUNING_ROWS)
-    tests = folds(labels[rows], groups[rows], 5) or [np.ones(len(rows), bool)]
-    scores: dict[tuple[float, float, float], list[Array]] = {
-        key: [] for key in product(_SHRINKAGES, _WIDTHS, _RIDGES)
-    }
-    for test in tests:
-        train = rows[~test] if not test.all() else rows
-        for shrinkage, axes in zip(_SHRINKAGES, _metrics(x[train], labels[train], _SHRINKAGES), strict=True):
-            distances = squared_distances(x[rows] @ axes, x[train] @ axes)
-            for width, ridge in product(_WIDTHS, _RIDGES):
-                near = np.exp(-width * distances)
-                weights = _solve(near[np.isin(rows, train)], ridge, targets[labels[train]])
-                scores[shrinkage, width, ridge].append(near[test] @ weights)
-    truths = np.concatenate([labels[rows[test]] for test in tests])
-    held_out = {key: np.concatenate(parts) for key, parts in scores.items()}
-    factors = {key: sharpness(values, truths) for key, values in held_out.items()}
-    best = min(
-        factors, key=lambda key: np.square(softmax(held_out[key] * factors[key]) - targets[truths]).sum()
-    )
-
-    shrinkage, width, ridge = best
-    axes = _metrics(x, labels, [shrinkage])[0] * np.float32(np.sqrt(width))
-    centres, weights = _fit(x @ axes, labels, targets, ridge)
-    arrays = {"scale": scale, "shift": shift, "axes": axes, "centres": centres, "weights": weights}
-    return Classifier(inputs, arrays | {"bias": np.zeros(len(targets)), "sharpness": factors[best]})
+class _Trial(NamedTuple):
+    error: float
+    share: float
+    shrinkage: float
+    width: float
+    ridge: float
+    sharpness: Array
 
 
-def _metrics(x: Array, labels: Array, shrinkages: tuple[float, ...] | list[float]) -> list[Array]:
-    """Maps that play down the ways in which members of a class differ; the less so, the more they are shrunk."""
+def fit_fusion(features: Features, labels: Array, groups: Array, inputs: tuple[str, ...] = INPUTS) -> Classifier:
+    joined, blocks = features.joined(inputs), [features[name] for name in inputs]
+    mean, rows = joined.mean(0), sample(labels, _TUNING_ROWS)
+    tests = folds(labels[rows], groups[rows], 5)
+
+    def scale_for(share: float) -> Array:
+        spreads = [
+            np.full(b.shape[1], (share if i else 1) / np.sqrt(b.var(0).sum() + 1e-12)) for i, b in enumerate(blocks)
+        ]
+        return np.concatenate(spreads, dtype=np.float32)
+
+    @cache
+    def trial(share: float, shrinkage: float) -> _Trial:
+        return _tried((joined[rows] - mean) * scale_for(share), labels[rows], tests, share, shrinkage)
+
+    best = min((trial(_SHARES[0], shrinkage) for shrinkage in _SHRINKAGES), key=itemgetter(0))
+    best = min((trial(share, best.shrinkage) for share in _SHARES[: 3 if inputs[1:] else 1]), key=itemgetter(0))
+    scale = scale_for(best.share)
+    x = (joined - mean) * scale
+    axes = _metric(x, labels, best.shrinkage) * np.float32(np.sqrt(best.width))
+    centres, weights = _fit(x @ axes, labels, np.eye(labels.max() + 1), best.ridge)
+    arrays = {"scale": scale, "shift": -mean * scale, "axes": axes, "centres": centres, "weights": weights}
+    return Classifier(inputs, arrays | {"bias": np.zeros(labels.max() + 1), "sharpness": best.sharpness})
+
+
+def _tried(x: Array, labels: Array, tests: list[Array], share: float, shrinkage: float) -> _Trial:
+    """With the kernel whose calibrated probabilities have the least squared error on the folds."""
+    targets = np.eye(labels.max() + 1)[labels]
+    scores: dict[tuple[float, float], list[Array]] = {key: [] for key in _KERNELS}
+    splits = [(~test, test) for test in tests] or [(np.ones(len(x), bool),) * 2]
+    for train, test in splits:
+        mapped = x @ _metric(x[train], labels[train], shrinkage)
+        distances = squared_distances(mapped, mapped[train])
+        for width, ridge in _KERNELS:
+            near = np.exp(-width * distances)
+            scores[width, ridge].append(near[test] @ _solve(near[train], ridge, targets[train]))
+    tested, trials = np.concatenate([np.flatnonzero(test) for _, test in splits]), []
+    for key, parts in scores.items():
+        factor = sharpness(held_out := np.concatenate(parts), labels[tested])
+        error = np.square(softmax(held_out * factor) - targets[tested]).sum()
+        trials.append(_Trial(error, share, shrinkage, *key, factor))
+    return min(trials, key=itemgetter(0))
+
+
+def _metric(x: Array, labels: Array, shrinkage: float) -> Array:
+    """A map that plays down the ways in which members of a class differ; the less so, the more it is shrunk."""
     means = np.zeros((labels.max() + 1, x.shape[1]), np.float32)
     np.add.at(means, labels, x)
     within = x - (means / np.maximum(np.bincount(labels), 1)[:, None].astype(np.float32))[labels]
-    variances, axes = np.linalg.eigh(within.T @ within / len(x))
-    spread = np.square(x @ axes).mean(0)
-    scales = [(variances.clip(0) + shrinkage * variances.mean() + 1e-9) ** -0.5 for shrinkage in shrinkages]
-    return [axes * scale / np.sqrt(2 * spread @ scale**2 + 1e-12) for scale in scales]
+    spread = (within.T @ within / len(x)).astype(np.float64)
+    spread += (shrinkage * spread.diagonal().mean() + 1e-9) * np.eye(len(spread))
+    axes = scipy.linalg.lapack.dtrtri(np.linalg.cholesky(spread), lower=1)[0].T.astype(np.float32)
+    scaled: Array = axes / np.sqrt(2 * np.square(x @ axes).sum(1).mean() + 1e-12)
+    return scaled
 
 
 def _solve(gram: Array, ridge: float, targets: Array) -> Array:

@@ -32,9 +32,7 @@ class Learner:
             raise UsageError(f"there is no classifier {method!r}; choose from {', '.join(_INPUTS)}")
         named = "+".join([features] if isinstance(features, str) else features or []).replace(",", "+")
         inputs = tuple(parse_method(named)) if named else _INPUTS[method]
-        if named and (
-            method in ("scn", "cascade") or any(column_of(name).startswith("cid") for name in inputs)
-        ):
+        if named and (method in ("scn", "cascade") or any(column_of(name).startswith("cid") for name in inputs)):
             raise UsageError(f"{method} cannot learn from {named}")
         return cls(method, inputs, tune)
 

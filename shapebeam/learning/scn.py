@@ -37,9 +37,7 @@ class Schedule:
     checkpoints: Folder | None = None
 
 
-def train_scn(
-    start: SCN | None, shapes: Shapes, labels: Array, schedule: Schedule
-) -> tuple[SCN, dict[str, Array]]:
+def train_scn(start: SCN | None, shapes: Shapes, labels: Array, schedule: Schedule) -> tuple[SCN, dict[str, Array]]:
     """The network and its head's weights. Without a `start`, from scratch."""
     device = choose_device(schedule.device)
     pictures = canvases(shapes)
@@ -63,7 +61,7 @@ def train_scn(
             _RATE * (0.3 if start else 1) * min((step + 1) / 30, 1, 1.3 * (1 - step / steps))
         )
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimiser.step()
         if schedule.checkpoints and (step + 1) % _SAVE_EVERY == 0:
             _save(schedule.checkpoints, f"{job}/{step + 1}", both, optimiser)
@@ -90,9 +88,7 @@ def _views(pictures: Tensor, rng: np.random.Generator) -> Tensor:
 
 def _save(folder: Folder, mark: str, network: nn.Module, optimiser: torch.optim.Optimizer) -> None:
     moments = optimiser.state_dict()["state"]
-    tensors = network.state_dict() | {
-        f"{i}/{name}": value for i in moments for name, value in moments[i].items()
-    }
+    tensors = network.state_dict() | {f"{i}/{name}": value for i in moments for name, value in moments[i].items()}
     tensors["mark"] = torch.tensor(list(mark.encode()), dtype=torch.uint8)
     folder.write(
         CHECKPOINT,

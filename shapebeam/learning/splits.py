@@ -38,9 +38,7 @@ def connected(count: int, keys: Iterable[Sequence[Hashable | None]], pairs: Arra
     return groups
 
 
-def split_groups(
-    labels: Array, groups: Array, shares: Array, order: Array, fixed: Array | None = None
-) -> Array:
+def split_groups(labels: Array, groups: Array, shares: Array, order: Array, fixed: Array | None = None) -> Array:
     """A side for each row, in the same shares within each class, with whole groups on one side.
 
     Groups are placed by size and then by their least `order`. Rows with a `fixed` side, 0 or more, keep
@@ -58,10 +56,8 @@ def split_groups(
         classes = Counter(labels[free].tolist())
         if side < 0:
             # Sainte-Laguë's rule, but a class's first group trains, and its next ones go where it has none.
-            fullness = sum(
-                (placed[label] + count / 2) / wanted[label] * count for label, count in classes.items()
-            )
-            lacking = sum((placed[label] == 0) * count for label, count in classes.items()) > len(free) / 2
+            fullness = sum((placed[label] + count / 2) / wanted[label] * count for label, count in classes.items())
+            lacking = np.array(list(classes.values()), int) @ (placed[list(classes)] == 0) > len(free) / 2
             side = np.argmax(lacking) if lacking.any() else np.argmin(fullness)
         sides[free] = side
         for label, count in classes.items():
@@ -71,9 +67,7 @@ def split_groups(
 
 def folds(labels: Array, groups: Array, count: int) -> list[Array]:
     """Which rows each fold tests. Folds that would leave fewer than two classes to train on are left out."""
-    sides = split_groups(
-        labels, groups, np.full(count, 1 / count), np.random.default_rng(0).random(len(labels))
-    )
+    sides = split_groups(labels, groups, np.full(count, 1 / count), np.random.default_rng(0).random(len(labels)))
     return [sides == side for side in np.unique(sides) if len(np.unique(labels[sides != side])) > 1]
 
 

@@ -64,9 +64,7 @@ def train(
     folder.write(CARD, card.model_dump_json(indent=1).encode())
     folder.delete([CLASSIFIER])  # Until the last write, the folder is ours but not a whole model.
     folder.write(WEIGHTS, weights)
-    folder.write(
-        CLASSIFIER, safetensors.numpy.save({name: np.ascontiguousarray(a) for name, a in arrays.items()})
-    )
+    folder.write(CLASSIFIER, safetensors.numpy.save({name: np.ascontiguousarray(a) for name, a in arrays.items()}))
     folder.delete([CHECKPOINT])
     return card
 

@@ -21,9 +21,7 @@ def tune_method(method: str, features: Features, labels: Array) -> dict[str, tup
     tuning: dict[str, tuple[float, ...]] = {}
     if "boxes" in terms:
         parts = box_terms(features["boxes"][:, None], features["boxes"])
-        weights = climb(
-            lambda weights: rank_points(parts @ weights.astype(np.float32), same), np.ones(10), 20
-        )
+        weights = climb(lambda weights: rank_points(parts @ weights.astype(np.float32), same), np.ones(10), 20)
         tuning["boxes"] = tuple(weights / weights.mean())
     distances = {name: all_distances(name, features, tuning) for name in terms}
     for name in terms.keys() & {"cid1", "cid2"}:
@@ -31,9 +29,7 @@ def tune_method(method: str, features: Features, labels: Array) -> dict[str, tup
         tuning[name] = (tolerance(distances[name][same & others], distances[name][~same]),)
     if len(terms) > 1:
         start = np.array(list(terms.values()))
-        weights = climb(
-            lambda weights: rank_points(fused(list(distances.values()), list(weights)), same), start, 10
-        )
+        weights = climb(lambda weights: rank_points(fused(list(distances.values()), list(weights)), same), start, 10)
         tuning["+".join(terms)] = tuple(weights / weights.sum())
     return tuning
 
@@ -44,8 +40,6 @@ def all_distances(name: str, features: Features, tuning: Tuning) -> Array:
     prepared = chosen.prepare(features.shapes) if chosen else features[name]
     distances = np.zeros((len(prepared), len(prepared)), np.float32)
     for row in range(len(prepared) - 1):
-        distances[row, row + 1 :] = (chosen.distances if chosen else euclidean)(
-            prepared[row], prepared[row + 1 :]
-        )
+        distances[row, row + 1 :] = (chosen.distances if chosen else euclidean)(prepared[row], prepared[row + 1 :])
     symmetric: Array = distances + distances.T
     return symmetric

@@ -36,7 +36,7 @@ def align(costs: Array, band: int, skip: float, stretch: float) -> tuple[float, 
                     even[start] + row[start], min(ahead[start], behind[start]) + penalty + share * row[start]
                 )
         before, now = now, before
-    best = np.argmin(before[band + 1])
+    best = int(np.argmin(before[band + 1]))
     return before[band + 1, best] / count, best
 
 

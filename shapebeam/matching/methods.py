@@ -49,9 +49,7 @@ def method_weights(method: str, tuning: Tuning) -> dict[str, float]:
 def matcher(name: str, tuning: Tuning) -> Matcher:
     """Any name but those in VECTORS, which need a model."""
     if name in ("cid1", "cid2"):
-        return Matcher(
-            "corner points", corners, lambda query, others: cid(query, others, int(name[-1]))[:, 0]
-        )
+        return Matcher("corner points", corners, lambda query, others: cid(query, others, int(name[-1]))[:, 0])
     if name in ("shape_context", "inner_distance"):
         return Matcher(name, partial(descriptors.compute, name), context_distances)
     if name == "boxes":
@@ -84,8 +82,6 @@ def fused(distances: Sequence[Array], weights: Sequence[float]) -> Array:
     """Methods have scales of their own, so in a sum each is first divided by its mean over the candidates."""
     if len(distances) == 1:
         return distances[0]
-    scaled = [
-        weight * d / (d.mean(-1, keepdims=True) + 1e-12) for d, weight in zip(distances, weights, strict=True)
-    ]
+    scaled = [weight * d / (d.mean(-1, keepdims=True) + 1e-12) for d, weight in zip(distances, weights, strict=True)]
     total: Array = np.sum(scaled, axis=0)
     return total

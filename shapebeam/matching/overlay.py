@@ -53,8 +53,6 @@ def gaps(contour: Array, target: Array) -> tuple[float, float]:
                 if apart.real**2 + apart.imag**2 < least:
                     least, nearest[i] = apart.real**2 + apart.imag**2, moved[i] - apart
         centred = moved - moved.mean()
-        moved = nearest.mean() + centred * (nearest * centred.conj()).sum() / (
-            (centred * centred.conj()).sum() + 1e-30
-        )
+        moved = nearest.mean() + centred * (nearest * centred.conj()).sum() / ((centred * centred.conj()).sum() + 1e-30)
     distances = np.abs(moved - nearest)
     return distances.mean(), distances.max()

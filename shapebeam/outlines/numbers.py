@@ -9,9 +9,7 @@ from shapebeam.arrays import Array
 from shapebeam.outlines.outline import bad_outline
 
 _SIGNS = str.maketrans("\N{MINUS SIGN}", "-", "'\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE} ")
-_NUMBER = re.compile(
-    r"[-+]?(\d+[.,]?\d*|[.,]\d+|\d{1,3}(,\d{3})+(\.\d*)?|\d{1,3}(\.\d{3})+(,\d*)?)([eE][-+]?\d+)?"
-)
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+|\d{1,3}(,\d{3})+(\.\d*)?|\d{1,3}(\.\d{3})+(,\d*)?)([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?(\d{1,3}|[1-9]\d{0,2}([.,]\d{3})+)")
 
 
@@ -23,13 +21,9 @@ def numbers(cells: Sequence[str], lines: Sequence[int]) -> Array:
     """The cells of one file, which all use one decimal mark. `lines` says where each is."""
     for cell, line in zip(cells, lines, strict=True):
         if not is_number(cell):
-            raise bad_outline(
-                f"line {line}: {cell!r} is not a number" if cell else f"line {line} lacks a coordinate"
-            )
+            raise bad_outline(f"line {line}: {cell!r} is not a number" if cell else f"line {line} lacks a coordinate")
     cells = [cell.translate(_SIGNS) for cell in cells]
-    marks = {
-        cell[max(cell.rfind("."), cell.rfind(","))] for cell in cells if not _GROUPED.fullmatch(cell)
-    } & {".", ","}
+    marks = {cell[max(cell.rfind("."), cell.rfind(","))] for cell in cells if not _GROUPED.fullmatch(cell)} & {".", ","}
     unclear = [i for i, cell in enumerate(cells) if "," in cell or "." in cell] if not marks else []
     if len(marks) == 2:
         i = next(i for i, cell in enumerate(cells) if "," in cell)
@@ -42,9 +36,7 @@ def numbers(cells: Sequence[str], lines: Sequence[int]) -> Array:
             raise bad_outline(f"{where} may be thousands or decimals; save it without thousands separators")
     mark = next(iter(marks), ".")
     try:
-        values = np.array(
-            [cell.replace("," if mark == "." else ".", "").replace(",", ".") for cell in cells], float
-        )
+        values = np.array([cell.replace("," if mark == "." else ".", "").replace(",", ".") for cell in cells], float)
     except ValueError as error:
         raise bad_outline(str(error)) from None
     if not np.isfinite(values).all():

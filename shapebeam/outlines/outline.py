@@ -49,9 +49,7 @@ def _check_order(ring: Array) -> None:
     if signed_area(small) < 1e-2:
         raise bad_outline("the points enclose no area: they lie on a line, or are out of order")
     if _crossings(small) > min(len(ring), 400) // 12:
-        raise bad_outline(
-            "the outline crosses itself often: its points are out of order, or it is several outlines"
-        )
+        raise bad_outline("the outline crosses itself often: its points are out of order, or it is several outlines")
 
 
 def _crossings(ring: Array) -> int:

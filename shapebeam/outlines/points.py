@@ -13,6 +13,7 @@ from shapebeam.outlines.numbers import is_number, numbers
 from shapebeam.outlines.outline import Outline, bad_outline
 
 _ORDER = re.compile(r"(point|pt|vertex|landmark|lm|node|coord).*|.*(order|seq).*|index|idx|i|n|no|nr|t")
+_FILLER = re.compile(r"(v|x|var|col|column|dim|axis|coord)?[\W\d_]*")
 _Columns = dict[str, list[str]]
 
 
@@ -28,6 +29,7 @@ def read_points(text: str) -> list[Outline]:
         names, body = rows[head][1], [row for row in rows[head + 1 :] if row[1] != rows[head][1]]
     else:
         names, body = rows[start - 1][1] if start else [], rows[start:]
+        names = [] if separator == " " and all(len(cells) == 2 for _, cells in body[:3]) else names  # A title.
     # Notes and totals below the table.
     while body and not any(map(is_number, body[-1][1][:1])) and sum(map(is_number, body[-1][1])) < 2:
         body.pop()
@@ -41,9 +43,7 @@ def read_points(text: str) -> list[Outline]:
 
 
 def _numeric_share(text: str, separator: str) -> tuple[int, float]:
-    rows = [
-        list(map(is_number, cells)) for _, cells in split("\n".join(text[:6000].splitlines()[:24]), separator)
-    ]
+    rows = [list(map(is_number, cells)) for _, cells in split("\n".join(text[:6000].splitlines()[:24]), separator)]
     return sum(sum(row) >= 2 for row in rows), sum(map(sum, rows)) / (sum(map(len, rows)) + 1)
 
 
@@ -74,11 +74,16 @@ def _columns(names: list[str], body: list[Row], named: bool) -> tuple[list[str],
         raise bad_outline(f"line {long[0]} has {len(long[1])} values for {len(names)} columns{hint}")
     columns = [[cells[i] if i < len(cells) else "" for _, cells in body] for i in range(len(names))]
     filled = [i for i, column in enumerate(columns) if any(column)]
-    axes = _axes(names) if named else _unnamed_axes({i: columns[i] for i in filled}, any(names))
+    axes = _axes(names) if named else _unnamed_axes({i: columns[i] for i in filled}, _say_otherwise(names))
     if axes is None:
         return [], [], {}
     others = {names[i] or f"column {i + 1}": columns[i] for i in filled if i not in axes}
     return columns[axes[0]], columns[axes[1]], others
+
+
+def _say_otherwise(names: list[str]) -> bool:
+    """Whether headings are of some other table, such as widths and heights, rather than a program's fillers."""
+    return len(names) > 1 and not all(_FILLER.fullmatch(name.lower()) for name in names[-2:])
 
 
 def _unnamed_axes(columns: dict[int, list[str]], has_header: bool) -> tuple[int, int] | None:
@@ -86,12 +91,10 @@ def _unnamed_axes(columns: dict[int, list[str]], has_header: bool) -> tuple[int,
     numeric = [i for i, cells in columns.items() if sum(map(is_number, cells)) >= 0.8 * len(cells)]
     if len(numeric) > 2:
         numeric = [i for i in numeric if not (_counts(columns[i]) or _groups(columns[i]))]
-    if len(numeric) == 2 and not (
-        has_header and len(columns) == 2 and any(_counts(columns[i]) for i in numeric)
-    ):
-        return numeric[0], numeric[1]
     if has_header or len(numeric) < 2:
         return None
+    if len(numeric) == 2:
+        return numeric[0], numeric[1]
     raise bad_outline(f"it has {len(columns)} columns and no header; add one that names x and y")
 
 
@@ -109,16 +112,11 @@ def _outlines(xs: list[str], ys: list[str], others: _Columns, lines: list[int]) 
     texts = [cells for cells in others.values() if not all(map(is_number, cells))]
     # A catalogue with the places of finds has a name, often a file's, on each line.
     if not xs or any(
-        sum(bool(re.search(r"\.[a-zA-Z]{3,4}$", cell)) for cell in set(cells)) > len(xs) / 2
-        for cells in texts
+        sum(bool(re.search(r"\.[a-zA-Z]{3,4}$", cell)) for cell in set(cells)) > len(xs) / 2 for cells in texts
     ):
         return []
     points = numbers(xs + ys, lines + lines).reshape(2, -1).T
-    ordering = [
-        name
-        for name, cells in others.items()
-        if _ORDER.fullmatch(name.lower()) and all(map(is_number, cells))
-    ]
+    ordering = [name for name, cells in others.items() if _ORDER.fullmatch(name.lower()) and all(map(is_number, cells))]
     ordering += [name for name, cells in others.items() if _counts(cells)]
     keys = _identifying({name: cells for name, cells in others.items() if name not in ordering})
     rows_of = defaultdict(list)
@@ -126,26 +124,16 @@ def _outlines(xs: list[str], ys: list[str], others: _Columns, lines: list[int]) 
         rows_of[tuple(others[name][row] for name in keys)].append(row)
     outlines = []
     for rows in rows_of.values():
-        same = {
-            name: cells[rows[0]] for name, cells in others.items() if len({cells[row] for row in rows}) == 1
-        }
+        same = {name: cells[rows[0]] for name, cells in others.items() if len({cells[row] for row in rows}) == 1}
         notes = {name: value for name, value in same.items() if value}
-        order = (
-            numbers([others[ordering[0]][row] for row in rows], [lines[row] for row in rows])
-            if ordering
-            else None
-        )
+        order = numbers([others[ordering[0]][row] for row in rows], [lines[row] for row in rows]) if ordering else None
         outlines += [Outline([ring], notes) for ring in _rings(points[rows], order, lines[rows[0]])]
     return outlines
 
 
 def _identifying(columns: _Columns) -> list[str]:
     """The columns that are the same along an outline, as against measures of each point."""
-    named = [
-        name
-        for name in columns
-        if re.search(r"(\b|_)(id|name|file|specimen|outline|shape|object)", name.lower())
-    ]
+    named = [name for name in columns if re.search(r"(\b|_)(id|name|file|specimen|outline|shape|object)", name.lower())]
     many = [name for name in named if len(set(columns[name])) <= len(columns[name]) / 2]
     in_runs = [
         name
@@ -163,17 +151,11 @@ def _rings(points: Array, order: Array | None, line: int) -> list[Array]:
     if order is not None:
         starts = np.flatnonzero(np.diff(order) < 0) + 1
         if (order[starts] != order[0]).any():
-            raise bad_outline(
-                f"point numbers repeat in the outline at line {line}; add a column of outline ids"
-            )
+            raise bad_outline(f"point numbers repeat in the outline at line {line}; add a column of outline ids")
         return np.split(points, starts)
     rings, start, rows = [], 0, list(map(tuple, points.tolist()))
     for i, point in enumerate(rows):
-        if (
-            i >= start + 3
-            and point == rows[start]
-            and rows[i - 1] != point != (rows[i + 1 : i + 2] or [None])[0]
-        ):
+        if i >= start + 3 and point == rows[start] and len(set(rows[start:i])) >= 3:
             rings.append(points[start : i + 1])
             start = i + 1
     return rings if start == len(points) else [points]

@@ -33,9 +33,7 @@ def _specimen(lines: list[tuple[int, str]]) -> Outline:
         key, equals, value = (part.strip() for part in line.partition("="))
         key = key.lower()
         if key == "lm3" or not equals:
-            raise bad_outline(
-                f"line {number}: " + ("the points are 3D" if equals else "more points than declared")
-            )
+            raise bad_outline(f"line {number}: " + ("the points are 3D" if equals else "more points than declared"))
         if key in ("lm", "points"):
             count = int(numbers([value], [number])[0])
             rows = [(at, text.split()) for _, (at, text) in zip(range(count), rest, strict=False)]

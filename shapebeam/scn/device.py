@@ -20,5 +20,5 @@ def fast_precision(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=fast_precision(device) == torch.bfloat16)
+def mixed_precision(device: torch.device, precision: torch.dtype | None = None) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=(precision or fast_precision(device)) == torch.bfloat16)

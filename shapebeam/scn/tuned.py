@@ -29,7 +29,6 @@ def _pooled(grid: Tensor) -> Tensor:
 
 class TunedSCN:
     def __init__(self, scn: SCN, device: torch.device, dtype: torch.dtype) -> None:
-        self.dtype = dtype
         weights, biases = zip(*(_folded(scn, layer) for layer in range(5)), strict=True)
 
         def ready(tensor: Tensor) -> Tensor:
@@ -55,9 +54,7 @@ class TunedSCN:
         count = len(views)
         grid = views.view(count, VIEW, VIEW, 1)
         for weight, bias in (self._first, self._second):
-            grid = _pooled(
-                functional.conv2d(grid.permute(0, 3, 1, 2), weight, bias, padding=1).permute(0, 2, 3, 1)
-            )
+            grid = _pooled(functional.conv2d(grid.permute(0, 3, 1, 2), weight, bias, padding=1).permute(0, 2, 3, 1))
         grid = functional.conv2d(grid.permute(0, 3, 1, 2), *self._third).relu_()
         products = grid.new_empty(37, count, WIDTH)
         torch.bmm(toom.input_values(grid), self._kernels, out=products[:36])

@@ -33,9 +33,7 @@ class Hit:
 
     def as_json(self) -> dict[str, Any]:
         values = {
-            name: value
-            for name, value in vars(self).items()
-            if name != "shape" and (name, value) != ("match", None)
+            name: value for name, value in vars(self).items() if name != "shape" and (name, value) != ("match", None)
         }
         return values | {"id": str(self.id)}
 

@@ -67,16 +67,12 @@ class Searcher:
     def predictor(self) -> "Predictor":
         from shapebeam.learning.predictor import load_predictor
 
-        return load_predictor(
-            self.collection.model_folder(), self.collection.manifest.recipe.model, self._device
-        )
+        return load_predictor(self.collection.model_folder(), self.collection.manifest.recipe.model, self._device)
 
     def search(self, queries: Locations, **options: Unpack[SearchOptions]) -> Results:
         return Results(self.answers(queries, options))
 
-    def answers(
-        self, queries: Locations, options: SearchOptions, outputs: Sequence[str] = ()
-    ) -> Iterator[Answer]:
+    def answers(self, queries: Locations, options: SearchOptions, outputs: Sequence[str] = ()) -> Iterator[Answer]:
         """One at a time, however large the queries. Files among `outputs` are not read."""
         self._checked(options)
         sources = make_sources(queries, read_options(options, RankOptions))
@@ -93,9 +89,7 @@ class Searcher:
         rows = batch.table.select(["source", "member", "page", "object", "confidence"]).to_pylist()
         for row, shape, hits in zip(rows, batch.shapes, self.hits(batch.shapes, options), strict=True):
             yield Answer(**row, hits=hits, shape=shape)
-        yield from (
-            Answer(failure.source, failure.member, error=failure.reason) for failure in batch.failures
-        )
+        yield from (Answer(failure.source, failure.member, error=failure.reason) for failure in batch.failures)
 
     def _checked(self, options: RankOptions) -> tuple[int, Ranking, Filter | None]:
         k, method, where = options.get("k", 10), options.get("method"), Filter.parse(options.get("where"))
@@ -130,7 +124,7 @@ class Searcher:
         )
         hits = [
             Hit(
-                **row | {"fields": dict(row["fields"] or [])},
+                **row,
                 score=round(min(score, 1), 4),
                 angle=float(angle),
                 mirrored=bool(mirrored),

@@ -48,9 +48,7 @@ def invariants(fingerprints: Sequence[bytes]) -> Array:
 
 def difference(a: bytes, b: bytes) -> float:
     """The mean difference in levels of 255, at the best turn and mirroring."""
-    first, second = (
-        np.frombuffer(data, np.uint8).reshape(RINGS, SPOKES, 3).astype(np.float32) for data in (a, b)
-    )
+    first, second = (np.frombuffer(data, np.uint8).reshape(RINGS, SPOKES, 3).astype(np.float32) for data in (a, b))
     waves = np.fft.rfft(np.stack([second, second[:, ::-1]]), axis=2)
     turned: Array = np.fft.irfft(waves, 4 * SPOKES, axis=2) * 4
     at = (4 * np.arange(SPOKES) + np.arange(4 * SPOKES)[:, None]) % (4 * SPOKES)

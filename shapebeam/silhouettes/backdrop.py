@@ -38,13 +38,15 @@ def backdrop(pixels: Array, side: int) -> Cutout:
     fine = in_colour(shrunk(pixels, 4 * side))
     small = shrunk(fine, side)
     colours = _colours(small)
-    steps = _length(colours[1:] - colours[:-1]) if len(colours) > 1 else np.zeros(1)
-    noise = float(np.median(steps.ravel()[::7]))
-    smooth = colours if noise < 0.012 else cv2.GaussianBlur(colours, (3, 3), 0.8)
+    if (noise := _noise(colours)) > 0.012:
+        colours = cv2.GaussianBlur(colours, (3, 3), 0.8)
+        noise = 1.6 * _noise(colours)  # Neighbours now share some of it.
     seeds = _seeds(colours)
-    hue = _hue_contrast(small, smooth, seeds)
+    hue = _hue_contrast(small, colours, seeds)
     # An object whose edge is faint in one place must not be flooded through it.
-    passable = (edge_distance(smooth, seeds, 0.012 + 1.5 * noise) < 0.03) & (hue < 0.12 + 3 * noise)
+    passable = (edge_distance(colours, seeds, 0.012 + 1.5 * noise) < 0.03) & (hue < 0.12 + 3 * noise)
+    edge = colours[..., 0][seeds]
+    passable &= (colours[..., 0] < edge.max() + 0.35) & (colours[..., 0] > edge.min() - 0.55)
     reached = _touching(passable.view(np.uint8), seeds).view(np.uint8)
     behind = _spread(colours, cv2.erode(reached, disc(1)))
     contrast = _length(colours - behind)
@@ -67,6 +69,10 @@ def backdrop(pixels: Array, side: int) -> Cutout:
     return Cutout(mask, "backdrop", 0.95 * clear**2 * (0.5 if border_of(objects).mean() > 0.02 else 1))
 
 
+def _noise(colours: Array) -> float:
+    return float(np.median(_length(colours[1::3] - colours[:-1:3])))
+
+
 def _seeds(colours: Array) -> Array:
     """The picture's edge, less any stretch where an object runs out of it."""
     seeds = np.ones(colours.shape[:2], bool)
@@ -74,7 +80,8 @@ def _seeds(colours: Array) -> Array:
     edge = colours[seeds]
     samples = edge[:: max(len(edge) // 64, 1)]
     apart = np.square((edge[:, None] - samples) * np.array([0.7, 1, 1], np.float32)).sum(2)
-    seeds[seeds.copy()] = (apart < 0.2**2).mean(1) >= 0.2
+    company = (apart < 0.2**2).mean(1)
+    seeds[seeds.copy()] = company >= min(0.2, company.max())
     return seeds
 
 
@@ -85,9 +92,7 @@ def _hue_contrast(pixels: Array, colours: Array, seeds: Array) -> Array:
     known = np.ones((_HUES, _HUES), np.uint8)
 
     def cells(values: Array) -> tuple[Array, ...]:
-        return tuple(
-            (values[..., axis] / _HUE_STEP + _HUES / 2).clip(0, _HUES - 1).astype(np.intp) for axis in (1, 2)
-        )
+        return tuple((values[..., axis] / _HUE_STEP + _HUES / 2).clip(0, _HUES - 1).astype(np.intp) for axis in (1, 2))
 
     known[cells(_colours(shades))] = 0
     apart: Array = cv2.distanceTransform(known, cv2.DIST_L2, 3)[cells(colours)] * np.float32(_HUE_STEP)
@@ -97,7 +102,7 @@ def _hue_contrast(pixels: Array, colours: Array, seeds: Array) -> Array:
 def _spread(colours: Array, known: Array) -> Array:
     """The colours where they are known, continued smoothly into the rest."""
     weight = known.astype(np.float32)
-    levels = [np.dstack([colours * weight[..., None], weight])]
+    levels: list[Array] = [np.dstack([colours * weight[..., None], weight])]
     while min(levels[-1].shape[:2]) > 2:
         levels.append(cv2.pyrDown(levels[-1]))
     total = levels.pop()
@@ -110,6 +115,7 @@ def _spread(colours: Array, known: Array) -> Array:
 
 def _touching(regions: Array, seeds: Array) -> Array:
     count, labels = cv2.connectedComponents(regions, connectivity=4)
+    labels = labels.astype(np.intp)
     touched = np.zeros(count, bool)
     touched[labels[seeds > 0]] = True
     touched[0] = False
@@ -127,14 +133,10 @@ def _snapped(fine: Array, objects: Array) -> Array:
     towards = inner - outer
     offset = -cv2.transform(towards * (inner + outer), np.full((1, 3), 0.5))
     mask = cv2.resize(objects * np.uint8(255), size)
-    band = cv2.resize(
-        cv2.morphologyEx(objects, cv2.MORPH_GRADIENT, disc(1)), size, interpolation=cv2.INTER_NEAREST
-    )
+    band = cv2.resize(cv2.morphologyEx(objects, cv2.MORPH_GRADIENT, disc(1)), size, interpolation=cv2.INTER_NEAREST)
     ys, xs = np.divmod(np.flatnonzero(band.view(bool)), size[0])
     near = ys * objects.shape[0] // size[1], xs * objects.shape[1] // size[0]
-    lean = (np.einsum("ij,ij->i", fine[ys, xs], towards[near]) + offset[near]) / (
-        np.square(towards[near]).sum(1) + 200
-    )
+    lean = (np.einsum("ij,ij->i", fine[ys, xs], towards[near]) + offset[near]) / (np.square(towards[near]).sum(1) + 200)
     mask[ys, xs] = (0.25 * mask[ys, xs] + 96 + 255 * lean).clip(0, 255)
     return (mask > 127).view(np.uint8)
 

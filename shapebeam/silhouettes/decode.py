@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from shapebeam.arrays import Array
 from shapebeam.errors import BadInput
@@ -21,6 +21,7 @@ DETAIL = 1000
 
 # Pillow knows others, and hands some of them to outside programs.
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
+_TIFF = b"II*\0", b"MM\0*"
 _REDUCED_COPY = 1  # The bit by which a TIFF page says that it is another's thumbnail.
 
 if Image.MAX_IMAGE_PIXELS:  # Its default refuses ordinary scans.
@@ -49,10 +50,8 @@ def _decoding() -> Iterator[None]:
         raise
     except (Image.DecompressionBombError, MemoryError):
         raise _too_large() from None
-    except Image.UnidentifiedImageError:
-        raise BadInput(
-            Reason.DAMAGED_IMAGE, "it is not an image in a supported format, or is damaged"
-        ) from None
+    except UnidentifiedImageError:
+        raise BadInput(Reason.DAMAGED_IMAGE, "it is not an image in a supported format, or is damaged") from None
     except Exception as error:  # Decoders raise anything at all on damaged files.
         raise BadInput(Reason.DAMAGED_IMAGE, f"the image is damaged or cut short: {error}") from None
 
@@ -67,8 +66,22 @@ def _open(data: bytes) -> Image.Image:
             raise BadInput(Reason.UNSUPPORTED, "HEIC needs shapebeam's heic extra")
         import pillow_heif
 
-        return pillow_heif.open_heif(io.BytesIO(data), convert_hdr_to_8bit=True).to_pillow()
-    return Image.open(io.BytesIO(data), formats=_FORMATS)
+        image: Image.Image = pillow_heif.open_heif(io.BytesIO(data), convert_hdr_to_8bit=True).to_pillow()
+        return image
+    try:
+        return Image.open(io.BytesIO(data), formats=_FORMATS)
+    except UnidentifiedImageError:
+        # NumPy's users save TIFFs of 64-bit numbers or of floats in colour, for which Pillow has no mode.
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) if data[:4] in _TIFF else None
+        if pixels is None or pixels.size > 3 * limits.PIXELS:
+            raise
+        if pixels.ndim == 2:
+            return Image.fromarray(pixels.astype(np.float32))
+        return Image.fromarray(_stretched(np.nan_to_num(pixels[..., 2::-1].astype(np.float32))))
+
+
+def _stretched(values: Array) -> Array:
+    return cv2.normalize(values, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
 
 
 class ImageFile:
@@ -84,7 +97,7 @@ class ImageFile:
     def pages(self) -> list[int]:
         if self._image.format != "TIFF":
             return [0]
-        pages = []
+        pages: list[int] = []
         with _decoding():
             for page in range(limits.PAGES + 1):
                 try:
@@ -106,9 +119,7 @@ class ImageFile:
             if size[0] * size[1] > limits.PIXELS:
                 raise _too_large()
             if lossy and detail:
-                image.draft(
-                    None, (max(size[0] * detail // max(size), 1), max(size[1] * detail // max(size), 1))
-                )
+                image.draft(None, (max(size[0] * detail // max(size), 1), max(size[1] * detail // max(size), 1)))
             image.load()
             size = size if lossy else image.size
             if "exif" in image.info or "xmp" in image.info:
@@ -126,8 +137,7 @@ def _picture(image: Image.Image, width: int, height: int, lossy: bool) -> Pictur
         if image.mode == "F":
             finite = np.isfinite(values)
             values = np.where(finite, values, 0) if not finite.all() else values
-        pixels = cv2.normalize(values, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-        return Picture(pixels, width, height, None, values)
+        return Picture(_stretched(values), width, height, None, values)
     if image.has_transparency_data:
         alpha = np.asarray((image if image.mode in ("LA", "RGBA") else image.convert("RGBA")).getchannel("A"))
     grey = image.mode in ("1", "L", "LA")

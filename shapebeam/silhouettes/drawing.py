@@ -14,9 +14,7 @@ _GAPS = (0, 0.008, 0.02)  # Half the gaps that are bridged, likewise.
 def is_thin(shape: Shape) -> bool:
     """Whether all of it is lines, on average."""
     size = max(cv2.boundingRect(shape[0])[2:])
-    return 2 * sum(map(signed_area, shape)) < _STROKE * size * sum(
-        cv2.arcLength(ring, True) for ring in shape
-    )
+    return 2 * sum(map(signed_area, shape)) < _STROKE * size * sum(cv2.arcLength(ring, True) for ring in shape)
 
 
 def filled(ink: Array, forced: bool = False) -> Array | None:
@@ -37,7 +35,7 @@ def filled(ink: Array, forced: bool = False) -> Array | None:
     areas = list(map(cv2.countNonZero, enclosed))
     best = next(i for i, area in enumerate(areas) if area > 0.8 * max(areas))
     # Bridging also fills the slits between thin limbs, but opens no room as an outline does.
-    room = cv2.distanceTransform(enclosed[best] & (1 - small), cv2.DIST_L2, 3).max()
+    room = cv2.distanceTransform(cv2.subtract(enclosed[best], small), cv2.DIST_L2, 3).max()
     if not forced and (areas[best] < 2.2 * inked or room < (0.015 + 2 * _GAPS[best]) * side):
         return None
     if not best:

@@ -54,9 +54,10 @@ def origin_of(entry: Entry, page: int, number: int) -> tuple[object, ...]:
     )
 
 
-def extract(batch: Batch, device: str = "auto") -> Batch:
+def extract(batch: Batch, device: str = "auto", most: int | None = None) -> Batch:
+    """It stops after `most` shapes and failures."""
     rows, shapes, failures, skipped = [], [], list(batch.failures), Counter(batch.skipped)
-    for entry, result in _results(batch.entries, device):
+    for entry, result in islice(_results(batch.entries, device), most):
         if result is None:
             skipped[f".{suffix_of(entry.member)}"] += 1
         elif isinstance(result, BadInput):
@@ -68,9 +69,7 @@ def extract(batch: Batch, device: str = "auto") -> Batch:
     columns = [pa.array([row[i] for row in rows], field.type) for i, field in enumerate(list(ROWS)[:-1])]
     table = labelled(pa.table([*columns, packed.to_arrow()], schema=ROWS), batch.sources)
     read = batch.read - (skipped.total() - batch.skipped.total())
-    return replace(
-        batch, entries=(), table=table, shapes=packed, failures=tuple(failures), skipped=skipped, read=read
-    )
+    return replace(batch, entries=(), table=table, shapes=packed, failures=tuple(failures), skipped=skipped, read=read)
 
 
 def _content(entry: Entry, found: Found) -> tuple[object, ...]:
@@ -124,9 +123,7 @@ def _segment(waiting: list[tuple[Entry, _Waiting]], device: str) -> Iterator[tup
         cutouts = segmenter(name, device)([picture.pixels for _, (picture, _) in group])
         for (entry, (picture, page)), cutout in zip(group, cutouts, strict=True):
             try:
-                yield from (
-                    (entry, found) for found in shapes_in(picture, cutout, entry.source.extraction, page)
-                )
+                yield from ((entry, found) for found in shapes_in(picture, cutout, entry.source.extraction, page))
             except BadInput as error:
                 yield entry, error
 

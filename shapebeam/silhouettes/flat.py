@@ -19,9 +19,9 @@ def flat_mask(picture: Picture, light: bool | None = None) -> Cutout | None:
     if len(channels) == 1:
         values = channels[0] if picture.values is None else picture.values
         low, high = values.min(), values.max()
-        if high - low < 2 or not cv2.countNonZero(cv2.inRange(values, float(low) + 1, float(high) - 1)):
-            if values.dtype.kind != "f" and not (picture.lossy and high - low < 2):
-                return _with_polarity((values > low).view(np.uint8), light)
+        lighter = values > low
+        if np.count_nonzero(lighter) == np.count_nonzero(values == high) or low == high:
+            return _with_polarity(lighter.view(np.uint8), light)
     if not picture.lossy and (labelled := _labelled(picture, channels)):
         return labelled
     mask = _two_levels(channels, picture.lossy)
@@ -56,7 +56,7 @@ def _two_levels(channels: list[Array], lossy: bool) -> Array | None:
         return None
     level, wanted = cv2.merge(samples), np.array(levels, float).T.copy()
     near = [cv2.inRange(level, colour - _NEAR * gap, colour + _NEAR * gap) for colour in wanted]
-    between = ~(near[0] | near[1])
+    between = cv2.bitwise_not(cv2.bitwise_or(near[0], near[1]))
     edges = cv2.morphologyEx(light, cv2.MORPH_GRADIENT, np.ones((13, 13), np.uint8))
     if cv2.countNonZero(between) > 0.2 * light.size or np.count_nonzero(between[edges == 0]) > 0.01 * smaller:
         return None

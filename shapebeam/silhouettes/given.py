@@ -43,9 +43,7 @@ def annotated(data: bytes, photo: Picture) -> list[Found | BadInput]:
         if shape := _segmentation(note["segmentation"], *size):
             notes = {"label": note["label"]} if note["label"] else {}
             results.append(
-                Found(
-                    shape, "annotation", 1.0, 0, number, size, notes, appearance(photo, shape, "annotation")
-                )
+                Found(shape, "annotation", 1.0, 0, number, size, notes, appearance(photo, shape, "annotation"))
             )
         else:
             results.append(BadInput(Reason.BAD_MASK, f"annotation {number + 1} has no usable segmentation"))

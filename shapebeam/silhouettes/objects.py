@@ -1,5 +1,6 @@
 """From a picture's mask to its shapes, in the coordinates of the upright image."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -35,9 +36,11 @@ class Found:
 
 
 def shapes_in(picture: Picture, cutout: Cutout, settings: Extraction, page: int) -> list[Found]:
+    if settings.invert:
+        cutout = Cutout((cutout.mask == 0).view(np.uint8), cutout.method, cutout.confidence)
     whole = trace(cutout.mask)
     if whole and _is_frame(whole, cutout.mask):
-        left, top, width, height = cv2.boundingRect(whole[1])
+        left, top, width, height = cv2.boundingRect(min(whole, key=signed_area))
         inner, within = (
             np.zeros_like(cutout.mask),
             np.s_[top + 3 : top + height - 3, left + 3 : left + width - 3],
@@ -60,15 +63,9 @@ def shapes_in(picture: Picture, cutout: Cutout, settings: Extraction, page: int)
     results = []
     for number, (traced, cut) in enumerate(found):
         shape = traced if (stretch == 1).all() else [(ring * stretch).astype(np.float32) for ring in traced]
-        looks = (
-            appearance(picture, shape, cut.method)
-            if cut.method in _PHOTOS or picture.alpha is not None
-            else None
-        )
+        looks = appearance(picture, shape, cut.method) if cut.method in _PHOTOS or picture.alpha is not None else None
         confidence = min(cut.confidence, _plausibility(traced))
-        results.append(
-            Found(shape, cut.method, confidence, page, number, (picture.width, picture.height), {}, looks)
-        )
+        results.append(Found(shape, cut.method, confidence, page, number, (picture.width, picture.height), {}, looks))
     return results
 
 
@@ -87,7 +84,7 @@ def _is_frame(shape: Shape, mask: Array) -> bool:
     if len(shape) < 3 or (outer := signed_area(shape[0])) < 0.7 * mask.size:
         return False
     hole = min(map(signed_area, shape))
-    return outer > 0.98 * np.prod(cv2.boundingRect(shape[0])[2:]) and -hole > 0.85 * outer
+    return outer > 0.98 * math.prod(cv2.boundingRect(shape[0])[2:]) and -hole > 0.85 * outer
 
 
 def _plausibility(shape: Shape) -> float:
@@ -136,9 +133,7 @@ def _regions(cutout: Cutout) -> Iterator[tuple[Array, Array]]:
         yield from regions
         return
     # Thin values are soft edges or the borders that annotators draw between objects.
-    regions = [
-        region for region in regions if cv2.erode(region[0], disc(1)).sum() > 0.1 * region[0].sum()
-    ] or regions
+    regions = [region for region in regions if cv2.erode(region[0], disc(1)).sum() > 0.1 * region[0].sum()] or regions
     # A value in a piece or two is one object, partly hidden. Values in many pieces are classes of objects.
     if sum(cv2.connectedComponents(mask)[0] - 1 for mask, _ in regions) < 2 * len(regions):
         yield from regions

@@ -33,15 +33,11 @@ def _looks(mask: Array) -> Array:
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not outlines:
         return np.zeros(len(_WEIGHTS))
-    areas = np.array(
-        [cv2.contourArea(outline) + cv2.arcLength(outline, True) / 2 + 1 for outline in outlines]
-    )
+    areas = np.array([cv2.contourArea(outline) + cv2.arcLength(outline, True) / 2 + 1 for outline in outlines])
     left, top, across, down = cv2.boundingRect(outlines[int(areas.argmax())])
     sides = (left == 0) + (top == 0) + (left + across == width) + (top + down == height)
     middle = mask[height // 4 : height - height // 4, width // 4 : width - width // 4]
     pieces = np.count_nonzero(areas > 1e-3 * areas.max())
     corners = mask[[0, 0, -1, -1], [0, -1, 0, -1]].mean()
     whole = areas.max() / areas.sum()
-    return np.array(
-        [border_of(mask).mean(), corners, whole, np.log(pieces), sides == 4, middle.mean(), mask.mean()]
-    )
+    return np.array([border_of(mask).mean(), corners, whole, np.log(pieces), sides == 4, middle.mean(), mask.mean()])

@@ -36,9 +36,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\xfd7zXZ": lzma.open,
     b"\x28\xb5\x2f\xfd": lambda raw: zstandard.ZstdDecompressor().stream_reader(raw, read_across_frames=True),
 }
-_TOO_LARGE = Problem(
-    Reason.TOO_LARGE, f"the file is larger than the limit of {limits.MEMBER_BYTES >> 20} MiB"
-)
+_TOO_LARGE = Problem(Reason.TOO_LARGE, f"the file is larger than the limit of {limits.MEMBER_BYTES >> 20} MiB")
 
 
 def problem_of(error: Exception) -> Problem:
@@ -46,9 +44,7 @@ def problem_of(error: Exception) -> Problem:
         return Problem(error.code, str(error))
     if isinstance(error, NotImplementedError):
         return Problem(Reason.UNSUPPORTED, str(error))
-    if isinstance(error, OSError) and (
-        error.errno or error.__cause__
-    ):  # The storage failed, not the content.
+    if isinstance(error, OSError) and (error.errno or error.__cause__):  # The storage failed, not the content.
         return Problem(Reason.UNREADABLE, error.strerror or str(error))
     return Problem(Reason.DAMAGED_ARCHIVE, f"the archive is damaged or cut short: {error}")
 
@@ -111,9 +107,7 @@ class Walk:
                 self._file = self._file or raw
                 # Names lie about compression, as browsers unpack downloads without renaming them.
                 magic = raw.peek(6)[:6]
-                stream = next(
-                    (open_(raw) for key, open_ in _DECOMPRESSORS.items() if magic.startswith(key)), raw
-                )
+                stream = next((open_(raw) for key, open_ in _DECOMPRESSORS.items() if magic.startswith(key)), raw)
                 direct = depth == 0 and stream is raw
                 if kind_of(name) != Kind.ARCHIVE:
                     data = stream.read(limits.MEMBER_BYTES + 1)
@@ -159,12 +153,8 @@ class Walk:
                     self.skipped["link"] += 1
                 elif not member.filename.endswith(("/", "\\")):
                     zipped = Zipped(member.compress_type, member.compress_size, member.CRC)
-                    span = Span(
-                        self.span.location, member.file_size, member.header_offset, zipped, self.stamp
-                    )
-                    locked = (
-                        Problem(Reason.UNSUPPORTED, "the file is encrypted") if member.flag_bits & 1 else None
-                    )
+                    span = Span(self.span.location, member.file_size, member.header_offset, zipped, self.stamp)
+                    locked = Problem(Reason.UNSUPPORTED, "the file is encrypted") if member.flag_bits & 1 else None
                     place, opener = locked or (span if direct else None), partial(archive.open, member)
                     yield from self._member(prefix, member.filename, member.file_size, place, opener, depth)
 

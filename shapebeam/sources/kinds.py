@@ -56,16 +56,12 @@ def is_wanted(member: str, kind: Kind, selection: Selection) -> bool:
     """An archive is opened unless it is excluded, as its members may be included."""
     if _matches(member, selection.exclude):
         return False
-    return (
-        not selection.include or kind in (Kind.ARCHIVE, Kind.SIDECAR) or _matches(member, selection.include)
-    )
+    return not selection.include or kind in (Kind.ARCHIVE, Kind.SIDECAR) or _matches(member, selection.include)
 
 
 def _matches(member: str, patterns: tuple[str, ...]) -> bool:
     """A pattern may match the file or any folder above it, in any letter case."""
-    return any(
-        fnmatchcase(f"/{member.lower()}/", f"*/{pattern.lower().strip('/')}/*") for pattern in patterns
-    )
+    return any(fnmatchcase(f"/{member.lower()}/", f"*/{pattern.lower().strip('/')}/*") for pattern in patterns)
 
 
 def readable(name: str) -> str:

@@ -18,7 +18,6 @@ class File(NamedTuple):
     """Relative to the source. Empty if the source is this file; ends in / for a folder that cannot be listed."""
     content: Span | Problem
     stamp: str = ""
-    modified: float = 0.0
 
 
 def list_files(location: str, outputs: Sequence[str] = ()) -> list[File]:
@@ -68,7 +67,7 @@ def _glob_pattern(parts: list[str]) -> re.Pattern[str]:
 
 
 def _file(path: str, location: str, found: storage.Info) -> File:
-    return File(readable(path), Span(location, found.size), found.stamp, found.modified)
+    return File(readable(path), Span(location, found.size), found.stamp)
 
 
 def _list_folder(root: str, outputs: Sequence[str], parts: list[str] | None = None) -> list[File]:

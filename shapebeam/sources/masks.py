@@ -34,9 +34,7 @@ def locate_masks(masks: str, source: str) -> str:
         used = set()
     if not is_coco(masks) and not (used & {"stem", "name"} and used <= set(_PLACEHOLDERS)):
         known = ", ".join(f"{{{name}}}" for name in _PLACEHOLDERS)
-        raise UsageError(
-            f"--masks takes a COCO .json file or a template such as masks/{{stem}}.png, with {known}"
-        )
+        raise UsageError(f"--masks takes a COCO .json file or a template such as masks/{{stem}}.png, with {known}")
     fixed = masks if is_coco(masks) else _fixed_folder(masks)
     if not fixed or storage.is_remote(source) or storage.is_remote(masks):
         return masks
@@ -114,9 +112,7 @@ class Coco:
     def __init__(self, location: str) -> None:
         try:
             document = json.loads(storage.read_bytes(location))
-            categories = {
-                category["id"]: str(category["name"]) for category in document.get("categories", [])
-            }
+            categories = {category["id"]: str(category["name"]) for category in document.get("categories", [])}
             objects = defaultdict(list)
             for note in document["annotations"]:
                 label = categories.get(note.get("category_id"))
@@ -125,9 +121,7 @@ class Coco:
             for image in document["images"]:
                 path = "/" + image["file_name"].replace("\\", "/").lower().removeprefix("./")
                 size = [image.get("width"), image.get("height")]
-                self._images[posixpath.basename(path)].append(
-                    (path, {"size": size, "objects": objects[image["id"]]})
-                )
+                self._images[posixpath.basename(path)].append((path, {"size": size, "objects": objects[image["id"]]}))
         except OSError as error:
             raise unreadable(location, error) from None
         except (ValueError, KeyError, TypeError, AttributeError) as error:

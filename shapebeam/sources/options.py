@@ -26,6 +26,7 @@ class ReadOptions(TypedDict, total=False):
     exclude: Sequence[str] | None
     masks: Location | None
     silhouette: str | None
+    invert: bool | None
     segmenter: Location | None
     objects: str | None
     y_up: bool | None
@@ -73,9 +74,7 @@ def _checked(options: ReadOptions) -> dict[str, Any]:
     if "segmenter" in given:
         name = os.fspath(given["segmenter"])
         given["segmenter"] = locate(name) if not is_remote(name) and Path(name).is_dir() else name
-    return given | {
-        name: [given[name]] for name in ("include", "exclude") if isinstance(given.get(name), str)
-    }
+    return given | {name: [given[name]] for name in ("include", "exclude") if isinstance(given.get(name), str)}
 
 
 def _with_options(source: Source, given: dict[str, Any]) -> Source:

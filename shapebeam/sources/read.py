@@ -13,7 +13,7 @@ from shapebeam.sources.archives import is_streamed
 from shapebeam.sources.entries import Entry, Problem, Span
 from shapebeam.sources.kinds import Kind, kind_of
 from shapebeam.sources.options import ReadOptions, make_sources
-from shapebeam.sources.scan import Scan
+from shapebeam.sources.scan import Scan, unpack
 from shapebeam.sources.units import Unit, fetch, units
 
 
@@ -30,11 +30,16 @@ def scan_all(sources: Iterable[Source], outputs: Sequence[str] = ()) -> list[Sca
     return scans
 
 
+def check_not_empty(scan: Scan) -> None:
+    """Look into archives only as far as their first image or outline."""
+    skipped = Counter(scan.skipped)
+    if not any(next(unpack(file, skipped), None) for file in scan.files):
+        raise nothing_in(scan.source.location, skipped)
+
+
 def nothing_in(location: str, skipped: Counter[str]) -> ShapebeamError:
     others = ", ".join(f"{count} {kind}" for kind, count in skipped.most_common(5))
-    return ShapebeamError(
-        f"no images or outlines in {location}" + (f" (skipped: {others})" if others else "")
-    )
+    return ShapebeamError(f"no images or outlines in {location}" + (f" (skipped: {others})" if others else ""))
 
 
 def read_unit(unit: Unit) -> Batch:
@@ -74,11 +79,7 @@ def plan_reading(sources: Iterable[Source]) -> list[Unit | Scan]:
     streams, entries = [], list[Entry]()
     for scan in scan_all(sources):
         for file in scan.files:
-            if (
-                kind_of(file.member) == Kind.ARCHIVE
-                and isinstance(file.content, Span)
-                and is_streamed(file.content)
-            ):
+            if kind_of(file.member) == Kind.ARCHIVE and isinstance(file.content, Span) and is_streamed(file.content):
                 streams.append(scan.only(file))
             else:
                 entries += scan.entries([file])

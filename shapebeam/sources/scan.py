@@ -30,7 +30,6 @@ class Scan:
         self.skipped = Counter[str]()
         self.files: list[Entry] = []
         """Loose files and whole archives."""
-        self.modified: dict[str, float] = {}
         self.unsettled: set[str] = set()
         masks = source.selection.masks
         self._template = Template(masks) if masks and not is_coco(masks) else None
@@ -52,7 +51,6 @@ class Scan:
                 self.skipped[why] += 1
             else:
                 self.files.append(entry)
-                self.modified[file.path] = file.modified
 
     def _pair_loose_files(self, template: Template, outside: str | None) -> None:
         """A file's stamp takes in its mask's, so that a corrected mask is noticed."""
@@ -62,13 +60,9 @@ class Scan:
             except OSError as error:
                 raise unreadable(outside, error) from None
             self._masks = {mask.member.lower(): mask for mask in beside.entries(beside.files)}
-        all_masks = xxhash.xxh3_64_hexdigest(
-            repr([(m.member, m.stamp) for m in self._masks.values()]).encode()
-        )
+        all_masks = xxhash.xxh3_64_hexdigest(repr([(m.member, m.stamp) for m in self._masks.values()]).encode())
         archives = [file for file in self.files if kind_of(file.member) == Kind.ARCHIVE]
-        photos = template.pair(
-            [file for file in self.files if kind_of(file.member) != Kind.ARCHIVE], self._masks
-        )
+        photos = template.pair([file for file in self.files if kind_of(file.member) != Kind.ARCHIVE], self._masks)
         self.files = [replace(archive, stamp=f"{archive.stamp}+{all_masks}") for archive in archives]
         for photo in photos:
             mask = template.find(photo.member, self._masks) if photo.mask else None
@@ -77,7 +71,7 @@ class Scan:
     def only(self, file: Entry) -> "Scan":
         """A scan that is small enough to send to the worker that lists `file`."""
         part = copy.copy(self)
-        part.files, part.modified, part.skipped = [file], {}, Counter()
+        part.files, part.skipped = [file], Counter()
         return part
 
     def leave_unsettled(self, files: set[str]) -> None:
@@ -88,9 +82,7 @@ class Scan:
         found = chain.from_iterable(self._entries_of(file, hold) for file in files)
         masks = self.source.selection.masks
         return (
-            read_coco(masks, self.source.masks_stamp).pair(found, self.skipped)
-            if masks and is_coco(masks)
-            else found
+            read_coco(masks, self.source.masks_stamp).pair(found, self.skipped) if masks and is_coco(masks) else found
         )
 
     def _entries_of(self, file: Entry, hold: Hold) -> Iterator[Entry]:

@@ -17,9 +17,7 @@ def with_sidecars(entries: Iterator[Entry], skipped: Counter[str]) -> Iterator[E
     for entry in entries:
         folder, _, name = entry.member.rpartition("/")
         key = folder, name.partition(".")[0]
-        if key != last_key or (
-            len(sample) >= _LARGEST_SAMPLE and stem_of(name) != stem_of(sample[-1].member)
-        ):
+        if key != last_key or (len(sample) >= _LARGEST_SAMPLE and stem_of(name) != stem_of(sample[-1].member)):
             yield from _joined(sample, skipped)
             sample, last_key = [], key
         sample.append(entry)
@@ -49,12 +47,8 @@ def _fields(sidecar: Entry) -> dict[str, str]:
         return {"label": text} if text else {}
     try:
         values = {key: value for key, value in json.loads(text).items() if value is not None}
-        fields = {
-            key: value if isinstance(value, str) else json.dumps(value) for key, value in values.items()
-        }
-        json.dumps(
-            fields, ensure_ascii=False
-        ).encode()  # JSON can spell half a character, which no table holds.
+        fields = {key: value if isinstance(value, str) else json.dumps(value) for key, value in values.items()}
+        json.dumps(fields, ensure_ascii=False).encode()  # JSON can spell half a character, which no table holds.
     except (ValueError, AttributeError, RecursionError):
         return {}
     return fields

@@ -32,6 +32,9 @@ class Unit:
         """Roughly how long one core takes."""
         return 0.0025 * len(self.entries) + 4e-8 * sum(entry.size for entry in self.entries)
 
+    def __dask_tokenize__(self) -> tuple[str, str | None]:
+        return self.name, self.spool  # Or Dask would walk through every entry to name the task.
+
     def split(self, pieces: int) -> list["Unit"]:
         step = -(-len(self.entries) // pieces)
         starts = range(0, len(self.entries), step)
@@ -85,15 +88,11 @@ def held(entries: Iterable[Entry], folder: storage.Folder) -> list[Entry]:
 
 def fetch(entries: tuple[Entry, ...]) -> list[Entry]:
     """The entries with bytes, or a problem, in place of every span."""
-    spans = {
-        content for entry in entries for content in (entry.content, entry.mask) if isinstance(content, Span)
-    }
+    spans = {content for entry in entries for content in (entry.content, entry.mask) if isinstance(content, Span)}
     ordered = sorted(spans, key=lambda span: (span.location, span.offset or 0))
     groups = [list(group) for _, group in groupby(ordered, lambda span: span.location)]
     with ThreadPoolExecutor(_REQUESTS) as pool:
-        results = (pool.map if ordered and storage.is_remote(ordered[0].location) else map)(
-            _fetch_file, groups
-        )
+        results = (pool.map if ordered and storage.is_remote(ordered[0].location) else map)(_fetch_file, groups)
         fetched = dict(zip(ordered, (content for result in results for content in result), strict=True))
     return [
         replace(

@@ -18,16 +18,14 @@ from shapebeam.typology.morphospace import Morphospace
 
 _FITTED, _DRAWN, _STEP = 20_000, 4000, 4096
 _CHOICES = range(3, 13)
-_COLOURS = (
-    "#1d4ed8 #ea580c #16a34a #db2777 #7c3aed #0891b2 #ca8a04 #dc2626 #4d7c0f #78716c #0f172a #f0abfc".split()
-)
+_COLOURS = "#1d4ed8 #ea580c #16a34a #db2777 #7c3aed #0891b2 #ca8a04 #dc2626 #4d7c0f #78716c #0f172a #f0abfc".split()
 _PLACE = ["id", "source", "member", "page", "object", "label"]
 
 
 @dataclass(frozen=True)
 class Typology:
     shapes: pa.Table
-    """Each shape with its `group`, its `distance` from the group's centre, its scores `pc1` to `pc10` and its fields."""
+    """Each shape with its `group`, its `distance` from that group's centre, scores `pc1` to `pc10` and its fields."""
     groups: pa.Table
     """Each group with its size and its most typical member."""
     means: list[Shape]
@@ -67,10 +65,7 @@ def cluster(
     numbers, distances = _grouped(scores if by == "outline" else opened.vectors(positions), groups)
 
     members = [np.flatnonzero(numbers == number) for number in range(numbers.max() + 1)]
-    means = [
-        space.outline(space.offsets(opened.shapes(positions[sampled(rows, _STEP)])).mean(0))
-        for rows in members
-    ]
+    means = [space.outline(space.offsets(opened.shapes(positions[sampled(rows, _STEP)])).mean(0)) for rows in members]
     table = opened.table([*_PLACE, "shape_length", "shape_width", "shape_area", "fields"]).take(positions)
     added = {"group": numbers + 1, "distance": distances.round(5)} | {
         f"pc{i}": s.round(5) for i, s in enumerate(scores.T, 1)
@@ -102,11 +97,7 @@ def _grouped(points: Array, count: int | None) -> tuple[Array, Array]:
     distinct, few = len(np.unique(some.round(4), axis=0)), some[sampled(np.arange(len(some)), 2000)]
     counts = [min(count, distinct)] if count else [n for n in _CHOICES if n < distinct] or [1]
     models = [KMeans(n, n_init=4, random_state=0).fit(some) for n in counts]
-    best = (
-        max(models, key=lambda model: silhouette_score(few, model.predict(few)))
-        if len(models) > 1
-        else models[0]
-    )
+    best = max(models, key=lambda model: silhouette_score(few, model.predict(few))) if len(models) > 1 else models[0]
     apart = best.transform(points)
     return np.argsort(np.argsort(-np.bincount(apart.argmin(1))))[apart.argmin(1)], apart.min(1)
 

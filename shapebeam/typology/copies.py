@@ -54,15 +54,9 @@ def find_copies(collection: Collection) -> Array:
         return _figure(collection, position)
 
     original = np.arange(len(table))
-    sizes = (
-        table["box"].combine_chunks().flatten().to_numpy().reshape(-1, 4)[:, 2:].max(1)
-        if len(table)
-        else original
-    )
+    sizes = table["box"].combine_chunks().flatten().to_numpy().reshape(-1, 4)[:, 2:].max(1) if len(table) else original
     placed: set[int] = set()
-    for leader in sorted(
-        neighbours, key=lambda position: (-sizes[position], table["sha256"][position].as_py())
-    ):
+    for leader in sorted(neighbours, key=lambda position: (-sizes[position], table["sha256"][position].as_py())):
         if leader in placed:
             continue
         placed.add(leader)
@@ -72,9 +66,7 @@ def find_copies(collection: Collection) -> Array:
             tried.update(others)
             copies = [
                 other
-                for other, same in zip(
-                    others, _are_copies(figure(leader), list(map(figure, others))), strict=True
-                )
+                for other, same in zip(others, _are_copies(figure(leader), list(map(figure, others))), strict=True)
                 if same
             ]
             placed.update(copies)
@@ -117,7 +109,9 @@ def _figure(collection: Collection, position: int) -> _Figure:
 
 
 def _are_copies(original: _Figure, others: list[_Figure]) -> list[bool]:
-    laid = laid_on(np.array([other.contour for other in others]), original.contour) if others else []
+    if not others:
+        return []
+    laid = laid_on(np.array([other.contour for other in others]), original.contour)
     return [_is_copy(original, other, contour) for other, contour in zip(others, laid, strict=True)]
 
 
@@ -129,10 +123,7 @@ def _is_copy(original: _Figure, other: _Figure, laid: Array) -> bool:
         if appearance.difference(original.looks, other.looks) > _COLOUR_GAP:
             return False
         return original.whole_frame or gaps(laid, original.contour)[0] < _PHOTO_SLACK * _MEAN_GAP * pixel
-    if (
-        abs(original.filled - other.filled) > 0.01 + pixel
-        or np.abs(laid - original.contour).mean() > 0.03 + 2 * pixel
-    ):
+    if abs(original.filled - other.filled) > 0.01 + pixel or np.abs(laid - original.contour).mean() > 0.03 + 2 * pixel:
         return False
     mean, widest = gaps(laid, original.contour)
     return mean < _MEAN_GAP * pixel and widest < _WIDEST_GAP * pixel

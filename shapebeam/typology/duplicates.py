@@ -34,17 +34,13 @@ def duplicates(collection: Location, out: Location | None = None) -> pa.Table:
     positions = np.concatenate([np.empty(0, np.int64), *groups])
     numbers = np.arange(len(groups)).repeat(list(map(len, groups)) or 0)
     table = opened.table(["id", "source", "member", "page", "object", "label"]).take(positions)
-    table = table.add_column(0, "group", [numbers + 1]).add_column(
-        1, "original", [np.diff(numbers, prepend=-1) > 0]
-    )
+    table = table.add_column(0, "group", [numbers + 1]).add_column(1, "original", [np.diff(numbers, prepend=-1) > 0])
     if folder:
         for name in ("duplicates.parquet", "sheet.png"):
             own_file(folder / name)
         mark_folder(folder, "duplicates")
         folder.write("duplicates.parquet", marked_parquet(table))
-        folder.write(
-            "sheet.png", png_bytes(contact_sheet([_tiles(opened, group) for group in groups[:_SHEET_GROUPS]]))
-        )
+        folder.write("sheet.png", png_bytes(contact_sheet([_tiles(opened, group) for group in groups[:_SHEET_GROUPS]])))
     return table
 
 

@@ -1,0 +1,111 @@
+"""What a night costs, how soon `watch` answers, and whether killed runs lose anything."""
+
+import io
+import shutil
+import subprocess
+import tarfile
+import time
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pyarrow.parquet as pq
+
+import shapebeam
+from benchmarks.common import SHAPEBEAM, Bench, main, show, timed
+from shapebeam.schemas.tables import vectors_of
+
+
+def _files(archive: Path, count: int) -> list[tuple[str, bytes]]:
+    with tarfile.open(archive) as tar:
+        return [(member.name, (tar.extractfile(member) or io.BytesIO()).read()) for member in islice(tar, count)]
+
+
+def _tar(path: Path, files: list[tuple[str, bytes]]) -> None:
+    with tarfile.open(path, "w") as tar:
+        for name, data in files:
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+
+
+def loose(bench: Bench) -> None:
+    folder, out = bench.fresh("loose"), bench.fresh("loose-out")
+    for name, data in _files(bench.archive(100_000), 100_000):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+    full = timed(*SHAPEBEAM, "ingest", folder, "--out", out)
+    show("100,000 loose images: a full run, nothing changed", full, timed(*SHAPEBEAM, "reindex", out))
+    paths, others = sorted(folder.rglob("*.png")), iter(_files(bench.archive(2000), 2000))
+    for title, changed in (("in one place", paths[50_000:51_000]), ("scattered", paths[::100])):
+        for path, (_, data) in zip(changed, others, strict=False):
+            path.write_bytes(data + b"\0")  # So that it is no copy of an image that is known.
+        took = timed(*SHAPEBEAM, "reindex", out)
+        show(f"  1% changed {title}: seconds, percent of a full run", took, 100 * took / full)
+
+
+def tiny_archives(bench: Bench) -> None:
+    folder, out = bench.fresh("tars"), bench.fresh("tars-out")
+    folder.mkdir()
+    for i, file in enumerate(_files(bench.archive(20_000), 20_000)):
+        _tar(folder / f"{i}.tar", [file])
+    show(
+        "20,000 tars: a full run, nothing changed",
+        timed(*SHAPEBEAM, "ingest", folder, "--out", out),
+        timed(*SHAPEBEAM, "reindex", out),
+    )
+
+
+def watch(bench: Bench) -> None:
+    folder, out, files, delays = bench.fresh("inbox"), bench.fresh("inbox-out"), _files(bench.archive(2000), 100), []
+    folder.mkdir()
+    with subprocess.Popen(
+        [*SHAPEBEAM, "watch", folder, "--out", out, "--json"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
+        assert process.stdout
+        process.stdout.readline()
+        (query := bench.work / "query.png").write_bytes(files[0][1])
+        shapebeam.search(out, query)
+        for i in range(5):
+            query.write_bytes(files[20 * i][1])
+            started = time.perf_counter()
+            _tar(folder / f"{i}.tar", files[20 * i :][:20])
+            process.stdout.readline()
+            assert shapebeam.search(out, query)[0].hits[0].member == f"{i}.tar/{files[20 * i][0]}"
+            delays.append(time.perf_counter() - started)
+        process.terminate()
+    show("watch, from an archive of 20 to a hit: median, most", float(np.median(delays)), max(delays))
+
+
+def kills(bench: Bench) -> None:
+    """Each job is killed at random moments, driver or worker, and run again until it finishes."""
+    rng, source, killed, jobs = np.random.default_rng(0), bench.archive(2000), 0, 0
+    command = [*SHAPEBEAM, "ingest", str(source), "--runner", "dask", "--workers", "2", "--out"]
+    span = timed(*command, bench.fresh("clean"))
+    clean = pq.read_table(bench.work / "clean/features").sort_by("id")
+    while killed < 50:
+        out, jobs = bench.fresh("killed"), jobs + 1
+        while True:
+            driver = psutil.Popen([*command, str(out)], stderr=subprocess.DEVNULL)
+            with suppress(psutil.TimeoutExpired):
+                driver.wait(rng.uniform(0.3, 1) * span)
+            with suppress(psutil.Error):
+                while driver.poll() is None:
+                    family = sorted(driver.children(recursive=True), key=lambda process: process.pid)
+                    (family[-rng.integers(1, 3)] if len(family) > 3 and rng.random() < 0.6 else driver).kill()
+                    killed += 1
+                    with suppress(psutil.TimeoutExpired):
+                        driver.wait(rng.uniform(0, 0.4) * span)
+            if driver.wait() == 0:
+                break
+        rows = pq.read_table(out / "features").sort_by("id")
+        assert rows["id"].equals(clean["id"]) and rows["member"].equals(clean["member"]) and not shapebeam.verify(out)
+        assert np.allclose(vectors_of(rows["embedding"]), vectors_of(clean["embedding"]), atol=0.002)
+        shutil.rmtree(out)
+    show("Kills, and jobs that all ended with the rows of a clean run", killed, jobs)
+
+
+if __name__ == "__main__":
+    main(loose, tiny_archives, watch, kills)

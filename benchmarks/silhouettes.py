@@ -1,0 +1,98 @@
+"""How well and how fast silhouettes are found, against GrabCut."""
+
+import io
+import time
+import zipfile
+from collections.abc import Callable, Iterator
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from benchmarks.common import Bench, main, show
+from shapebeam.arrays import Array
+from shapebeam.batch import Batch
+from shapebeam.geometry.raster import draw
+from shapebeam.schemas.settings import Extraction, Source
+from shapebeam.silhouettes.extract import extract
+from shapebeam.sources.entries import Entry
+
+
+def _ours(data: bytes, segmenter: str | None = None) -> Batch:
+    source = Source(location="", key="", extraction=Extraction(segmenter=segmenter))
+    return extract(Batch("", (Entry(source, "", "", "a.png", data),), sources=(source,)))
+
+
+def _mask(batch: Batch, like: Array) -> Array:
+    return draw(batch.shapes[0], like.shape[1], like.shape[0]) > 127 if len(batch.shapes) else np.zeros_like(like)
+
+
+def _grabcut(data: bytes) -> Array:
+    pixels = np.asarray(Image.open(io.BytesIO(data)).convert("RGB"))
+    half = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    labels, (height, width) = np.zeros(half.shape[:2], np.uint8), half.shape[:2]
+    box = width // 16, height // 16, width - 2 * (width // 16), height - 2 * (height // 16)
+    cv2.grabCut(half, labels, box, np.zeros((1, 65)), np.zeros((1, 65)), 3, cv2.GC_INIT_WITH_RECT)
+    return cv2.resize(labels & 1, pixels.shape[1::-1]) > 0
+
+
+def _pairs(bench: Bench, name: str) -> Iterator[tuple[bytes, Array]]:
+    with zipfile.ZipFile(bench.data(name)) as archive:
+        for member in sorted(member for member in archive.namelist() if not member.startswith("masks/")):
+            mask = Image.open(archive.open(f"masks/{member.partition('/')[2][:-3]}png"))
+            yield archive.read(member), np.asarray(mask.convert("L")) > 127
+
+
+def _scored(title: str, pairs: list[tuple[bytes, Array]], cut: Callable[[bytes], Batch | Array]) -> None:
+    cut(pairs[0][0])
+    started = time.perf_counter()
+    results = [cut(data) for data, _ in pairs]
+    took = (time.perf_counter() - started) / len(pairs)
+    masks = [
+        (_mask(r, truth) if isinstance(r, Batch) else r, truth) for r, (_, truth) in zip(results, pairs, strict=True)
+    ]
+    scores = np.array([(mask & truth).sum() / (mask | truth).sum() for mask, truth in masks])
+    # The methods' settings were chosen on the even-numbered photos.
+    show(f"{title}: mean IoU, on the unseen half, ms", float(scores.mean()), float(scores[1::2].mean()), 1000 * took)
+
+
+def photos(bench: Bench) -> None:
+    cv2.setNumThreads(1)
+    for name in ("eth80_sample", "ecssd100"):
+        for title, cut in (("GrabCut", _grabcut), ("default", _ours)):
+            _scored(f"{name}, {title}", list(_pairs(bench, name)), cut)
+
+
+def learned(bench: Bench) -> None:
+    _scored("ecssd100, learned", list(_pairs(bench, "ecssd100")), lambda data: _ours(data, "facebook/dinov2-small"))
+
+
+def polarity(bench: Bench) -> None:
+    results: dict[str, list[tuple[bool, bool]]] = {"As stored": [], "Cropped tight": []}
+    for name, light in (("mpeg7", True), ("kimia216", False)):
+        with zipfile.ZipFile(bench.data(name)) as archive:
+            for member in archive.namelist():
+                image = Image.open(archive.open(member)).convert("L")
+                truth = (np.asarray(image) > 127) == light
+                box = Image.fromarray(truth).getbbox()
+                image.crop(box).save(cropped := io.BytesIO(), "BMP")
+                files = archive.read(member), cropped.getvalue()
+                for title, data, mask in zip(
+                    results, files, (truth, np.asarray(Image.fromarray(truth).crop(box))), strict=True
+                ):
+                    batch = _ours(data)
+                    right = (_mask(batch, mask) == mask).mean() > 0.5
+                    results[title].append((right, not len(batch.table) or batch.table["confidence"][0].as_py() < 0.5))
+    for title, found in results.items():
+        right, doubtful = np.array(found).T
+        show(
+            f"{title}: masks, right, wrong but not doubtful, doubtful",
+            len(right),
+            right.sum(),
+            (~right & ~doubtful).sum(),
+            doubtful.sum(),
+        )
+
+
+if __name__ == "__main__":
+    main(photos, learned, polarity)

@@ -1,0 +1,24 @@
+# Whoever reaches a Dask scheduler can run any code, so every connection needs a certificate of our own authority.
+distributed:
+  comm:
+    default-scheme: tls
+    require-encryption: true
+    tls:
+      ca-file: /tls/ca.crt
+      scheduler: {cert: /tls/tls.crt, key: /tls/tls.key}
+      worker: {cert: /tls/tls.crt, key: /tls/tls.key}
+      client: {cert: /tls/tls.crt, key: /tls/tls.key}
+  scheduler:
+    allowed-failures: 1
+    http: {routes: []}
+  worker:
+    http: {routes: []}
+    profile: {enabled: false}
+  nanny:
+    pre-spawn-environ:
+      # Dask's own value halves the speed.
+      MALLOC_TRIM_THRESHOLD_: 268435456
+      OMP_NUM_THREADS: 1
+      MKL_NUM_THREADS: 1
+      OPENBLAS_NUM_THREADS: 1
+      OPENCV_FOR_THREADS_NUM: 1

@@ -1,0 +1,1 @@
+"""An HTTP API over a collection, and a page that uses it."""

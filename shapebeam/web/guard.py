@@ -1,0 +1,58 @@
+"""Who may talk to the server."""
+
+import hmac
+import ipaddress
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+_HEADERS = {
+    "content-security-policy": "default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'; base-uri 'none'",
+    "x-content-type-options": "nosniff",
+    "cross-origin-resource-policy": "same-origin",
+    "referrer-policy": "no-referrer",
+}
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+class Guard:
+    """With a token, the API needs it. Without, only this machine's own names and the page's own requests pass,
+    so that a web site cannot reach the collection through the user's browser.
+    """
+
+    def __init__(self, app: ASGIApp, token: str | None) -> None:
+        self._app, self._token = app, token
+
+    def _refusal(self, path: str, headers: Headers) -> tuple[int, str] | None:
+        if self._token:
+            right = hmac.compare_digest(headers.get("authorization", "").encode(), f"Bearer {self._token}".encode())
+            return None if right or not path.startswith("/api/") else (401, "this server needs its token")
+        host = headers.get("host", "")
+        try:
+            if not is_loopback(urlsplit(f"//{host}").hostname):
+                return 400, "without a token, this server answers only to localhost"
+        except ValueError:
+            return 400, "the Host header is malformed"
+        foreign = (
+            headers.get("origin", f"http://{host}") != f"http://{host}" or headers.get("sec-fetch-site") == "cross-site"
+        )
+        return (403, "requests from other sites are refused") if foreign and path.startswith("/api/") else None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        refusal = self._refusal(scope["path"], Headers(scope=scope)) if scope["type"] == "http" else None
+        await (JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else self._app)(
+            scope, receive, send_with_headers
+        )

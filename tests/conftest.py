@@ -1,0 +1,42 @@
+import contextlib
+import io
+import sys
+from types import SimpleNamespace
+
+import pytest
+from helpers import specimens, write
+
+import shapebeam
+from shapebeam.cli import main
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+
+
+@pytest.fixture(scope="session")
+def pictures(tmp_path_factory):
+    """Seven species of eight members, in a folder each. Tests must not change it."""
+    return write(tmp_path_factory.mktemp("pictures"), specimens(range(7), range(8)))
+
+
+@pytest.fixture(scope="session")
+def collection(pictures, tmp_path_factory):
+    out = tmp_path_factory.mktemp("collection")
+    shapebeam.ingest(pictures, out)
+    return out
+
+
+@pytest.fixture
+def cli(monkeypatch):
+    """The command line in this process, which saves importing PyTorch for each call."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["shapebeam", *map(str, arguments)])
+        out, err = io.StringIO(), io.StringIO()
+        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), pytest.raises(SystemExit) as ended:
+            main()
+        return SimpleNamespace(code=int(ended.value.code or 0), out=out.getvalue(), err=err.getvalue())
+
+    return call

@@ -1,0 +1,130 @@
+"""Pictures, archives and comparisons that the tests share."""
+
+import io
+import subprocess
+import sys
+import tarfile
+import time
+import zipfile
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from shapebeam.generated import generate, species_name
+from shapebeam.geometry.raster import draw, portrait
+from shapebeam.geometry.rings import fitted
+from shapebeam.silhouettes.extract import extract
+from shapebeam.sources.options import make_sources
+from shapebeam.sources.read import all_entries, read_unit, scan_all
+from shapebeam.sources.units import units
+
+COMMAND = [sys.executable, "-m", "shapebeam"]
+
+
+def mask_of(shape, size=200, margin=16):
+    return (portrait(shape, size, margin) > 127).astype(np.uint8) * 255
+
+
+def encoded(pixels, kind="PNG", **options):
+    buffer = io.BytesIO()
+    (pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)).save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def png(species, member=0, size=120):
+    return encoded(mask_of(generate(species, member, 160), size, 8))
+
+
+def specimens(species, members):
+    return {f"{species_name(s)}/{m}.png": png(s, m) for s in species for m in members}
+
+
+def photo(mask, seed=0, colour=(170, 90, 50), backdrop=(205, 210, 220), noise=2):
+    """The mask as a mottled object on an unevenly lit backdrop, with a soft shadow."""
+    import cv2
+
+    rng, cover = np.random.default_rng(seed), cv2.GaussianBlur(mask / 255, (0, 0), 0.7)[..., None]
+    shadow = 1 - 0.35 * cv2.GaussianBlur(np.roll(mask, (6, 8), (0, 1)) / 255, (0, 0), 7)[..., None]
+    mottle = 1 + 0.15 * cv2.resize(rng.standard_normal((9, 9, 3)), mask.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    light = np.linspace(0.7, 1, mask.shape[1])[:, None]
+    pixels = light * (cover * mottle * colour + (1 - cover) * shadow * backdrop)
+    return (pixels + rng.normal(0, noise, pixels.shape)).clip(0, 255).astype(np.uint8)
+
+
+def tar_of(files, mode="w"):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode=mode) as tar:
+        for name, data in files.items() if isinstance(files, dict) else files:
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+def zip_of(files, method=zipfile.ZIP_DEFLATED):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", method) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+def write(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
+    return folder
+
+
+def extracted(source, **options):
+    """The batch that reading and extraction make of a small source."""
+    (unit,) = units(all_entries(scan_all(make_sources(source, options))))
+    return extract(read_unit(unit))
+
+
+def extracted_file(folder, name, data, **options):
+    return extracted(write(folder, {name: data}) / name, **options)
+
+
+def overlap(a, b):
+    return ((a > 127) & (b > 127)).sum() / ((a > 127) | (b > 127)).sum()
+
+
+def overlap_in_place(shape, mask):
+    return overlap(draw(shape, *mask.shape[::-1]), mask)
+
+
+def overlap_fitted(a, b):
+    return overlap(*(draw(fitted(shape, 200, 4), 200, 200) for shape in (a, b)))
+
+
+def features(collection):
+    return pd.read_parquet(collection / "features").sort_values(["source", "member", "repeat", "page", "object"])
+
+
+def failures(collection):
+    return pd.read_parquet(collection / "failures")
+
+
+def assert_same_rows(a, b):
+    """Ids and metadata exactly; floats within 0.002, or 0.02 for SCN's raw output."""
+    a, b = features(a), features(b)
+    assert list(a.columns) == list(b.columns)
+    for name in a.columns:
+        if name in ("shape", "fields", "notes", "sidecar", "appearance") or a[name].dtype != object:
+            assert list(map(repr, a[name])) == list(map(repr, b[name])), name
+        else:
+            np.testing.assert_allclose(np.stack(a[name]), np.stack(b[name]), atol=0.02 if name == "scn" else 0.002)
+
+
+def run(*arguments, **options):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result

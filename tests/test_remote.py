@@ -1,0 +1,150 @@
+"""A Dask cluster and an S3 server, both started here on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import boto3
+import numpy as np
+import pytest
+from distributed import Security
+from helpers import assert_same_rows, png, specimens, tar_of, wait_for, write, zip_of
+
+import shapebeam
+from shapebeam import ShapebeamError, storage
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def answers(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.fixture
+def start():
+    processes = []
+
+    def launch(*arguments):
+        processes.append(
+            subprocess.Popen(
+                [sys.executable, "-m", *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
+        )
+        return processes[-1]
+
+    yield launch
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def test_a_cluster_with_mutual_tls_lists_and_reads_archives(start, tmp_path, cli):
+    keys, port = Security.temporary(), free_port()
+    write(tmp_path, {"cert.pem": keys.tls_ca_file, "key.pem": keys.tls_client_key})
+    tls = [
+        "--tls-ca-file",
+        tmp_path / "cert.pem",
+        "--tls-cert",
+        tmp_path / "cert.pem",
+        "--tls-key",
+        tmp_path / "key.pem",
+    ]
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", *tls]
+    start("dask", "scheduler", "--port", port, "--protocol", "tls", *local)
+    wait_for(lambda: answers(port))
+    for _ in range(2):
+        start(
+            "dask",
+            "worker",
+            f"tls://127.0.0.1:{port}",
+            "--no-nanny",
+            "--nthreads",
+            1,
+            "--local-directory",
+            tmp_path / "dask",
+            *local,
+        )
+    files = specimens(range(3), range(4)) | {"ballast.dat": np.random.default_rng(0).bytes(5 << 20), "bad.png": b""}
+    source = write(tmp_path / "in", {"a.tgz": tar_of(files, "w:gz"), "b.zip": zip_of(files), "c.tar": tar_of(files)})
+    arguments = (
+        "--scheduler",
+        f"tls://127.0.0.1:{port}",
+        "--tls-ca",
+        tmp_path / "cert.pem",
+        "--tls-cert",
+        tmp_path / "cert.pem",
+        "--tls-key",
+        tmp_path / "key.pem",
+    )
+    result = cli("ingest", source, "--out", tmp_path / "out", "--runner", "dask", *arguments, "--json")
+    assert {name: json.loads(result.out)[name] for name in ("rows", "skipped", "failed")} == {
+        "rows": 36,
+        "skipped": {".dat": 3},
+        "failed": {"empty_file": 3},
+    }
+    shapebeam.ingest(source, tmp_path / "local")
+    assert_same_rows(tmp_path / "out", tmp_path / "local")
+
+
+@pytest.fixture
+def s3(start, monkeypatch):
+    port = free_port()
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    endpoint = f"http://127.0.0.1:{port}"
+    settings = {
+        "ACCESS_KEY_ID": "dummy",
+        "SECRET_ACCESS_KEY": "dummy",
+        "ENDPOINT_URL": endpoint,
+        "METADATA_ENDPOINT": endpoint,
+    }
+    for name, value in (
+        settings | {"ALLOW_HTTP": "true", "DEFAULT_REGION": "us-east-1", "EC2_METADATA_DISABLED": "true"}
+    ).items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    storage._bucket.cache_clear()
+    server = start("moto.server", "-H", "127.0.0.1", "-p", port)
+    wait_for(lambda: answers(port))
+    client = boto3.client("s3", endpoint_url=endpoint)
+    client.create_bucket(Bucket="bucket")
+    client.server = server
+    yield client
+    storage._bucket.cache_clear()
+
+
+def test_sources_and_collections_on_s3(s3, tmp_path):
+    some = specimens([0], range(3))
+    files = {"a [1].zip": zip_of(some), "b.tgz": tar_of(some, "w:gz"), "c.tar": tar_of(some), "壺 100%/z.png": png(2)}
+    for name, data in (files | {f"notes/{i}.pdf": b"" for i in range(1005)}).items():
+        s3.put_object(Bucket="bucket", Key=f"in/{name}", Body=data)
+    report = shapebeam.ingest("s3://bucket/in/", out := "s3://bucket/in/out")
+    assert (report.rows, report.skipped, report.failed) == (10, {".pdf": 1005}, {})
+    assert shapebeam.reindex(out).outcome == "unchanged"
+    s3.delete_object(Bucket="bucket", Key="in/c.tar")
+    assert shapebeam.reindex(out).removed == 3
+    assert shapebeam.verify(out) == []
+    (answer,) = shapebeam.search(out, "s3://bucket/in/*/*.png")
+    assert (answer.hits[0].source, answer.hits[0].member) == ("s3://bucket/in", "壺 100%/z.png")
+    for shard in s3.list_objects_v2(Bucket="bucket", Prefix="in/out/store/shards/")["Contents"]:
+        s3.delete_object(Bucket="bucket", Key=shard["Key"])
+    assert len(shapebeam.Searcher(out).collection) == 7  # From the cache.
+    with pytest.raises(FileExistsError):
+        storage.Folder(out).write("report.json", b"", replace=False)
+    assert shapebeam.prepare(out, "s3://bucket/views", rotations=2).files["train"] == 1
+    assert len(list(shapebeam.ViewDataset("s3://bucket/views"))) == len(shapebeam.ViewDataset("s3://bucket/views"))
+
+
+def test_an_outage_of_the_source_keeps_its_rows_and_one_of_the_collection_is_an_error(s3, tmp_path):
+    s3.put_object(Bucket="bucket", Key="in/a.png", Body=png(0))
+    shapebeam.ingest("s3://bucket/in", tmp_path / "out")
+    s3.server.kill()
+    report = shapebeam.reindex(tmp_path / "out")
+    assert (report.rows, len(report.trouble)) == (1, 1)
+    with pytest.raises(ShapebeamError, match="storage failed"):
+        shapebeam.ingest(write(tmp_path / "in", {"a.png": png(0)}), "s3://bucket/out")
