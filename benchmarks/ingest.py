@@ -5,6 +5,7 @@ import io
 import shutil
 import sys
 import tarfile
+from functools import partial
 from itertools import islice
 
 import cv2
@@ -48,10 +49,13 @@ def forward(bench: Bench) -> None:
     device, scn = choose_device("auto"), read_network(ModelFiles(GENERAL)).scn
     views = torch.rand(288 if device.type == "cpu" else 18_432, 32, 32, device=device)
     tuned, eager = TunedSCN(scn, device, fast_precision(device)), scn.to(device)
+
+    def run_eager(pieces: int) -> None:
+        for some in views.chunk(pieces):
+            eager(some[:, None]).cpu()
+
     steps = views.to(fast_precision(device)).chunk(2 if device.type == "cpu" else 1)
-    plain = len(views) / min(
-        seconds(lambda n=n: [eager(some[:, None]).cpu() for some in views.chunk(n)], 10) for n in (1, 2, 8)
-    )  # type: ignore[misc]
+    plain = len(views) / min(seconds(partial(run_eager, pieces), 10) for pieces in (1, 2, 8))
     ours = len(views) / seconds(lambda: [tuned(step).cpu() for step in steps], 30)
     show("SCN views a second: eager float32, tuned, ratio", round(plain), round(ours), ours / plain)
 

@@ -148,14 +148,18 @@ def peer(bench: Bench) -> None:
     index.cp.niter = 10
     index.train(np.concatenate([page.vectors[::6] for page in collection.pages], dtype=np.float32))
     for page in collection.pages:
-        index.add_with_ids(page.vectors.astype(np.float32), page.ids)
+        index.add(page.vectors.astype(np.float32))
+    sweep(bench, "Stock IVF4096,SQ8", index, collection.ids)
+
+
+def sweep(bench: Bench, name: str, index: Any, ids: Array) -> None:
+    """A peer's recall and time at each effort, on the queries of `vectors`."""
     faiss.omp_set_num_threads(1)
-    for index.nprobe in (8, 16, 32, 64):
-        found = _measured(
-            lambda query: index.search(query[None], 10)[1],
-            *(np.load(bench.work / f"{n}.npy") for n in ("queries", "exact")),
-        )
-        show(f"Stock IVF4096,SQ8 at nprobe {index.nprobe}: recall, median ms", *found)
+    queries, exact = (np.load(bench.work / f"{part}.npy") for part in ("queries", "exact"))
+    for probes in (8, 16, 32, 64, 128, 256):
+        faiss.extract_index_ivf(index).nprobe = probes
+        found = _measured(lambda query: ids[index.search(query[None], 10)[1]], queries, exact)
+        show(f"{name} at nprobe {probes}: recall, median ms", *found)
 
 
 def _png(shape: Shape) -> bytes:
@@ -197,7 +201,7 @@ def clients(bench: Bench) -> None:
 
         def ask(number: int) -> list[int]:
             with httpx.Client(base_url=url, trust_env=False, timeout=30) as client:
-                codes = []
+                codes: list[int] = []
                 while time.monotonic() < end:
                     answer = client.post("api/search", content=images[(number + 16 * len(codes)) % len(images)])
                     codes += [

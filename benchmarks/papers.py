@@ -21,8 +21,6 @@ from shapebeam.matching.cid import cid
 from shapebeam.progress import silent
 from shapebeam.searching.ranking import Ranking
 
-_IN_KIMIA = "bird bone brick camel car children classic elephant face fork fountain glas hammer heart key misk ray turtle".split()
-
 
 def _classified(bench: Bench, name: str, **options: Any) -> Any:
     return shapebeam.evaluate(bench.collection(name), task="classification", **options).classification
@@ -73,7 +71,8 @@ def contexts(bench: Bench) -> None:
         show(f"Kimia-216 top-10 hits, {method}", _retrieved(bench, "kimia216", method=method).top_10_hits)
     # The paper learns the weights. Here they are learned on the MPEG-7 classes that Kimia-216 does not draw on.
     kimia, mpeg7 = (read_labelled(bench.collection(name), []) for name in ("kimia216", "mpeg7"))
-    apart = np.array([label for label, name in enumerate(mpeg7.classes) if name.lower() not in _IN_KIMIA])
+    taken = {name.lower()[:4] for name in kimia.classes}
+    apart = np.array([label for label, name in enumerate(mpeg7.classes) if name.lower()[:4] not in taken])
     others = mpeg7.take(np.flatnonzero(np.isin(mpeg7.labels, apart[::3])))
     tuning = tune_method(
         method := "shape_context+boxes", others.features, np.unique(others.labels, return_inverse=True)[1]

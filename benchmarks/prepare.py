@@ -20,8 +20,9 @@ def counts(bench: Bench) -> None:
         record = shapebeam.prepare(bench.collection(name), out := bench.fresh("views"))
         sides = {side: {count * 36 for count in counts[:-1]} for side, counts in record.shapes.items()}
         rows = f"read_parquet('{out}/t*/*.parquet', filename=true)"
-        both = f"select count(*) from (select 1 from {rows} group by image having count(distinct parse_dirpath(filename)) > 1)"
-        figures = (duckdb.sql(query).fetchall()[0][0] for query in (f"select count(*) from {rows}", both))
+        leaks = f"select 1 from {rows} group by image having count(distinct parse_dirpath(filename)) > 1"
+        both = f"select count(*) from ({leaks})"
+        figures = (duckdb.execute(query).fetchall()[0][0] for query in (f"select count(*) from {rows}", both))
         show(f"{name}: views a class; views, identical views on both sides", sides, *figures)
 
 

@@ -162,11 +162,14 @@ class Runner:
             runner.client = self._client
         return pipeline
 
-    def run(self, tasks: Iterable[_Task], apply: Chain, receipts: Receipts) -> Iterator[tuple[_Task, Receipt | None]]:
+    def run(
+        self, tasks: Iterable[_Task], apply: Chain, receipts: Receipts, threads: int = 1
+    ) -> Iterator[tuple[_Task, Receipt | None]]:
         """Each task as it finishes. None stands for the receipt of one that was running when its worker died.
 
         Tasks that have a receipt already are not run. The others go in waves, a pipeline each, so memory
         does not grow with the job; on Dask the next wave waits behind the running one, so no worker idles.
+        In process, up to `threads` waves run at once, which suits tasks that only move bytes.
         """
         done: deque[tuple[_Task, Receipt]] = deque()
 
@@ -178,7 +181,7 @@ class Runner:
                     yield task
 
         rest, waves = self._choose(undone()), list[_Wave[_Task]]()
-        at_once = 2 if self.engine == "dask" else 1
+        at_once = 2 if self.engine == "dask" else min(threads, self._local_workers)
         pool = ThreadPoolExecutor(at_once)
         try:
             while True:
@@ -200,12 +203,12 @@ class Runner:
             pool.shutdown(wait=self.engine != "dask")
 
     def run_all(
-        self, title: str, tasks: Sequence[Task], apply: Chain, receipts: Receipts, progress: Progress
+        self, title: str, tasks: Sequence[Task], apply: Chain, receipts: Receipts, progress: Progress, threads: int = 1
     ) -> dict[str, Receipt]:
         """The receipts by name, of tasks that must all succeed."""
         done: dict[str, Receipt] = {}
         for _ in range(2):  # A worker's death costs the tasks beside it one try.
-            for task, receipt in self.run([task for task in tasks if task.name not in done], apply, receipts):
+            for task, receipt in self.run([task for task in tasks if task.name not in done], apply, receipts, threads):
                 done |= {task.name: receipt} if receipt else {}
                 progress(title, len(done), len(tasks))
         if any(task.name not in done for task in tasks):

@@ -165,7 +165,7 @@ class Update:
         plan = plan_revisions(changes, self.base, self.recipe, self.sources)
         tasks = [item for item in plan if isinstance(item, Revision)]
         done = self._run("Recomputing", [task for task in tasks if task.compute], self._chains.recompute)
-        done |= self._run("Rewriting", [task for task in tasks if not task.compute], self._chains.rewrite)
+        done |= self._run("Rewriting", [task for task in tasks if not task.compute], self._chains.rewrite, threads=4)
         return [part for item in plan if (part := item if isinstance(item, Part) else done[item.name].part)]
 
     def _index(self, parts: list[Part]) -> list[Shard]:
@@ -177,8 +177,10 @@ class Update:
         done = self._run("Indexing", [item for item in plan if isinstance(item, ShardTask)], self._chains.index)
         return [shard for item in plan if (shard := item if isinstance(item, Shard) else done[item.name].shard)]
 
-    def _run(self, title: str, tasks: Sequence[Revision | ShardTask], apply: Chain) -> dict[str, Receipt]:
-        done = self.runner.run_all(title, tasks, apply, self._receipts, self.progress)
+    def _run(
+        self, title: str, tasks: Sequence[Revision | ShardTask], apply: Chain, threads: int = 1
+    ) -> dict[str, Receipt]:
+        done = self.runner.run_all(title, tasks, apply, self._receipts, self.progress, threads)
         self._spent += map(self._receipts.path, done)
         return done
 

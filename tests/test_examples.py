@@ -72,7 +72,8 @@ def test_the_deployments_publish_no_port_and_their_keys_and_settings_work(tmp_pa
     write(tmp_path, {"dask.yaml": (ROOT / "deploy/dask.yaml").read_text().replace("/tls/", f"{tmp_path}/keys/tls/")})
     code = """
 import distributed as d
-with d.LocalCluster(0, host="127.0.0.1", protocol="tls", security=d.Security(), dashboard_address="127.0.0.1:0") as cluster:
+local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+with d.LocalCluster(0, protocol="tls", security=d.Security(), **local) as cluster:
     print(d.Client(cluster.scheduler_address).scheduler_info()["address"][:6])
     try:
         d.Client(cluster.scheduler_address, security=d.Security.temporary(), timeout=1)

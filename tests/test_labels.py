@@ -88,3 +88,12 @@ def test_several_folders_are_a_class_each_even_when_added_in_turn(tmp_path):
     write(tmp_path, {"cups/a.png": png(2), "knives/a.png": png(3)})
     assert shapebeam.ingest(tmp_path / "cups", tmp_path / "out").labels.counts == {}
     assert shapebeam.ingest(tmp_path / "knives", tmp_path / "out").labels.counts == {"cups": 1, "knives": 1}
+
+
+def test_fields_with_decimal_commas_filter_as_numbers(source, tmp_path):
+    write(tmp_path, {"c.csv": "file;depth;weight\n007-a.png;1,5;1.200,5\n007-b.png;0,25;3\n12-a.png;deep;4\n"})
+    shapebeam.ingest(source, tmp_path / "out", labels=tmp_path / "c.csv")
+    (answer,) = shapebeam.search(tmp_path / "out", source / "pots/12-a.png", where="depth>1")
+    assert [hit.member for hit in answer.hits] == ["pots/007-a.png"]
+    with pytest.raises(ShapebeamError, match="thousands"):
+        shapebeam.search(tmp_path / "out", source / "pots/12-a.png", where="weight>1")

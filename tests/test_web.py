@@ -138,7 +138,8 @@ def test_the_page(client, page):
     send = """([kind, text]) => {
         const data = new DataTransfer();
         data.items.add(new File([Uint8Array.from(atob(text), (c) => c.charCodeAt(0))], "a.png"));
-        document.dispatchEvent(kind === "drop" ? new DragEvent(kind, {dataTransfer: data}) : new ClipboardEvent(kind, {clipboardData: data}));
+        const Kind = kind === "drop" ? DragEvent : ClipboardEvent;
+        document.dispatchEvent(new Kind(kind, {dataTransfer: data, clipboardData: data}));
     }"""
     for kind, species, label in (("drop", 0, "beast-0"), ("paste", 1, "leaf-1")):
         page.evaluate(send, [kind, base64.b64encode(png(species, 9)).decode()])

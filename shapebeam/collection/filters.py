@@ -17,6 +17,7 @@ _CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|!=|=|<|>)\s*(.*?)\s*", re.DOTALL)
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _COLUMNS = {name: name for name in ("label", "source", "member", "method", "confidence")}
 _COLUMNS |= {name: f"shape_{name}" for name in ("length", "width", "area")}
+_GROUPED = "^[-+]?[1-9]\\d{0,2}(,\\d{3}|([,.' \N{NO-BREAK SPACE}]\\d{3})+[,.]\\d+|([' \N{NO-BREAK SPACE}]\\d{3})+)$"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
@@ -61,6 +62,10 @@ def column_or_field(rows: pa.RecordBatch | pa.Table, name: str) -> pa.Array:
 def _numbers(column: pa.Array) -> Array:
     """NaN, which fails every comparison, for what is not a number."""
     if column.type == pa.string():
+        unclear = column.filter(pc.match_substring_regex(column, _GROUPED))
+        if len(unclear):
+            raise UsageError(f"{unclear[0].as_py()!r} may have a thousands separator; save the catalogue without them")
+        column = pc.replace_substring(column, ",", ".")
         column = pc.if_else(pc.match_substring_regex(column, _NUMBER), column, None)
     values: Array = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
     return values

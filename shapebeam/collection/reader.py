@@ -134,7 +134,7 @@ class Collection:
                 effort = faiss.SearchParameters(**options)
             else:
                 # The rows that pass a filter may all lie far away, and the more hits are wanted, the farther they lie.
-                more = max(2 / share if selection else 1, 4 * wanted * index.nlist / (index.nprobe * shard.rows))
+                more = max(6 / share if selection else 1, 4 * wanted * index.nlist / (index.nprobe * shard.rows))
                 effort = faiss.SearchParametersIVF(nprobe=min(int(index.nprobe * more), index.nlist), **options)
             scores, ids = index.search(vector[None], wanted, params=effort)
             if ids[0, -1] < 0 and shard.kind != "Flat":

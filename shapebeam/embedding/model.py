@@ -89,7 +89,7 @@ class Model:
         pooled = torch.cat([features.float().mean(1) for features in self.view_features(views)])
         contours = [torch.from_numpy(array).to(self.device) for array in (shapes.signatures, signature_spectra(shapes))]
         steps = zip(*(tensor.split(_CONTOURS_A_STEP[self.device.type]) for tensor in (pooled, *contours)), strict=True)
-        branches = torch.cat([network.branches(*step, self.precision) for step in steps])
+        branches = torch.cat([network.branches(*step, precision=self.precision) for step in steps])
         return Embedded(*(tensor.cpu().numpy() for tensor in (pooled, branches, network(branches))))
 
     @torch.inference_mode()

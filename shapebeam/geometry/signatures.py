@@ -71,6 +71,8 @@ def _rounded(contour: Array) -> Array:
 def _measure(points: Array, reaches: Array, channels: Array) -> None:
     xs, ys = points[0], points[1]
     zero, tiny = np.float32(0), np.float32(1e-4)
+    bends = np.empty((2, POINTS), np.float32)
+    bits = bends.view(np.int32)
     step = 1e-9
     for i in range(POINTS):
         step += np.sqrt((xs[i] - xs[i - 1]) ** 2 + (ys[i] - ys[i - 1]) ** 2) / POINTS
@@ -88,14 +90,20 @@ def _measure(points: Array, reaches: Array, channels: Array) -> None:
         length = np.sqrt(nx * nx + ny * ny) + tiny
         nx, ny = nx / length, ny / length
         # The largest discs that touch here, inside and out: the thickness of a limb, the width of a gap.
-        inner = outer = distance = squares = zero
+        distance = squares = zero
         for j in range(POINTS):
             ox, oy = xs[j] - x, ys[j] - y
             square = ox * ox + oy * oy
             bend = (nx * ox + ny * oy) / (square + np.float32(0.004))
-            inner, outer = max(inner, -bend), max(outer, bend)
+            bends[0, j], bends[1, j] = -bend, bend
             distance += np.sqrt(square)
             squares += np.float32(1) / (np.float32(1) + np.float32(16) * square)
+        # Positive floats sort as their bits do, and only a maximum of integers is vectorised.
+        most_in = most_out = np.int32(0)
+        for j in range(POINTS):
+            most_in, most_out = max(most_in, bits[0, j]), max(most_out, bits[1, j])
+        bits[0, 0], bits[1, 0] = most_in, most_out
+        inner, outer = bends[0, 0], bends[1, 0]
         channels[0, i] = np.sqrt(x * x + y * y)
         channels[1, i] = nx * x + ny * y
         channels[2, i] = 1 / (0.5 + 2 * inner)

@@ -20,7 +20,7 @@ _Columns = dict[str, list[str]]
 def read_points(text: str) -> list[Outline]:
     try:
         separator = max("\t;|, ", key=lambda separator: _numeric_share(text, separator))
-        rows = [row for row in split(text, separator) if not row[1][0].startswith("#") or _axes(row[1])]
+        rows = [row for row in split(text, separator) if not _is_comment(row[1])]
     except csv.Error:
         return []
     head = next((i for i, (_, cells) in enumerate(rows[:50]) if _axes(cells)), None)
@@ -31,8 +31,10 @@ def read_points(text: str) -> list[Outline]:
         names, body = rows[start - 1][1] if start else [], rows[start:]
         names = [] if separator == " " and all(len(cells) == 2 for _, cells in body[:3]) else names  # A title.
     # Notes and totals below the table.
-    while body and not any(map(is_number, body[-1][1][:1])) and sum(map(is_number, body[-1][1])) < 2:
+    while body and not is_number(body[-1][1][0]) and sum(map(is_number, body[-1][1])) < 1 + (separator == " "):
         body.pop()
+    if body and not any(map(is_number, body[0][1])):  # Units.
+        body.pop(0)
     if body and re.fullmatch(r"(grand )?totals?:?|sum:?", body[-1][1][0].lower()):
         body.pop()
     if not body or (
@@ -40,6 +42,12 @@ def read_points(text: str) -> list[Outline]:
     ):
         return []
     return _outlines(*_columns(names, body, head is not None), [line for line, _ in body])
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """A header may be written as one. A spreadsheet's #DIV/0! or an id such as #12 is not one."""
+    plainly = cells[0] == "#" or cells[0].startswith("# ") or not any(map(is_number, cells))
+    return cells[0].startswith("#") and plainly and not _axes(cells)
 
 
 def _numeric_share(text: str, separator: str) -> tuple[int, float]:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from shapebeam.embedding.model import Model
 
 RANKS = ("vector", "match", "diffusion")
-_CANDIDATES = {"vector": 0, "match": 80, "diffusion": 200, "method": 200}
+_CANDIDATES = {"vector": 0, "match": 64, "diffusion": 200, "method": 200}
 _MATCH_SHARE, _DIFFUSION_SHARE = 0.55, 0.72
 _REMEMBERED_BYTES = 128 << 20
 

@@ -77,9 +77,9 @@ def _seeds(colours: Array) -> Array:
     """The picture's edge, less any stretch where an object runs out of it."""
     seeds = np.ones(colours.shape[:2], bool)
     seeds[1:-1, 1:-1] = False
-    edge = colours[seeds]
+    edge = colours[seeds] * np.array([0.7, 1, 1], np.float32)
     samples = edge[:: max(len(edge) // 64, 1)]
-    apart = np.square((edge[:, None] - samples) * np.array([0.7, 1, 1], np.float32)).sum(2)
+    apart = np.square(edge).sum(1)[:, None] + np.square(samples).sum(1) - 2 * edge @ samples.T
     company = (apart < 0.2**2).mean(1)
     seeds[seeds.copy()] = company >= min(0.2, company.max())
     return seeds
@@ -101,8 +101,7 @@ def _hue_contrast(pixels: Array, colours: Array, seeds: Array) -> Array:
 
 def _spread(colours: Array, known: Array) -> Array:
     """The colours where they are known, continued smoothly into the rest."""
-    weight = known.astype(np.float32)
-    levels: list[Array] = [np.dstack([colours * weight[..., None], weight])]
+    levels: list[Array] = [cv2.copyTo(cv2.cvtColor(colours, cv2.COLOR_RGB2RGBA), known)]  # The fourth channel counts.
     while min(levels[-1].shape[:2]) > 2:
         levels.append(cv2.pyrDown(levels[-1]))
     total = levels.pop()
@@ -125,7 +124,7 @@ def _touching(regions: Array, seeds: Array) -> Array:
 def _snapped(fine: Array, objects: Array) -> Array:
     """The mask at the fine picture's size. A pixel at its edge joins the side whose colour is nearer."""
     size = fine.shape[1::-1]
-    small = shrunk(fine, max(objects.shape)).astype(np.float32)
+    small = shrunk(fine, max(objects.shape))
     core = cv2.erode(objects, disc(1))
     thin = objects & (1 - cv2.dilate(core, disc(2)))
     inner, outer = _nearby(small, core | thin), _nearby(small, 1 - cv2.dilate(objects, disc(1)))
@@ -142,6 +141,7 @@ def _snapped(fine: Array, objects: Array) -> Array:
 
 
 def _nearby(colours: Array, where: Array) -> Array:
-    weight = where.astype(np.float32)
-    mean: Array = cv2.blur(colours * weight[..., None], (7, 7)) / (cv2.blur(weight, (7, 7))[..., None] + 1e-6)
-    return mean
+    """The mean colour of the chosen pixels around each pixel."""
+    sums = cv2.boxFilter(cv2.copyTo(colours, where), cv2.CV_32F, (7, 7), normalize=False)
+    counts = cv2.boxFilter(where, cv2.CV_32F, (7, 7), normalize=False) + 1e-3
+    return cv2.divide(sums, cv2.merge([counts] * 3))
