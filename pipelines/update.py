@@ -139,7 +139,8 @@ class Update:
             else:
                 commit.commit(self.store, base, manifest)
             commit.publish(self.store, manifest)
-            commit.tidy(self.store, self.keep_days, self._spent)
+            named = {part.path for part in manifest.features}
+            commit.tidy(self.store, self.keep_days, [path for path in self._spent if path not in named])
         return self.report("unchanged" if manifest is base else "committed", manifest, changes)
 
     def _moves(self) -> dict[str, str]:

@@ -22,6 +22,7 @@ SAME = {
     "declared separator": "sep=;\nx;y\n" + lines("{x};{y}"),
     "title": "Arrowhead 12, drawn 1998\n\nx (mm),y (mm)\n" + lines("{x},{y}\n") + "Source: museum\n",
     "units": "x,y\nmm,mm\n" + lines("{x},{y}"),
+    "kinds of point": "x,y,kind\n" + lines("{x},{y},landmark\n{x},{y},slider"),
     "comment": "# x y\n" + lines("{x} {y}"),
     "swapped columns": "y,x\n" + lines("{y},{x}"),
     "pandas index": ",x,y\n" + lines("{i},{x},{y}"),
@@ -110,3 +111,8 @@ def test_other_text_is_skipped_even_with_coordinates(tmp_path):
     }
     batch = extracted(write(tmp_path, files))
     assert (batch.table["member"].to_pylist(), batch.failures, batch.skipped) == (["a.csv"], (), {".csv": 2, ".txt": 2})
+
+
+def test_a_bad_outline_in_a_long_table_costs_the_others_nothing(tmp_path):
+    batch = extracted_file(tmp_path, "a.csv", "find,x,y\n" + lines("A,{x},{y}") + "B,1,1\n" + lines("C,{x},{y}"))
+    assert (len(batch.table), [failure.reason[:10] for failure in batch.failures]) == (2, ["outline B:"])

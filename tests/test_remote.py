@@ -2,9 +2,13 @@
 
 import json
 import os
+import select
 import socket
+import socketserver
 import subprocess
 import sys
+import threading
+from contextlib import suppress
 
 import boto3
 import numpy as np
@@ -92,12 +96,31 @@ def test_a_cluster_with_mutual_tls_lists_and_reads_archives(start, tmp_path, cli
     assert_same_rows(tmp_path / "out", tmp_path / "local")
 
 
+class Relay(socketserver.ThreadingTCPServer):
+    """Stands before the S3 server, and hangs up on everyone while it is `down`."""
+
+    daemon_threads, down = True, False
+
+    def __init__(self, port):
+        super().__init__(("127.0.0.1", 0), None)
+        self.port = port
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def finish_request(self, client, _):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)) as server:
+            while (ready := select.select([client, server], [], [])[0][0]) and not self.down:
+                if not (data := ready.recv(1 << 16)):
+                    return
+                (server if ready is client else client).sendall(data)
+
+
 @pytest.fixture
 def s3(start, monkeypatch):
     port = free_port()
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         monkeypatch.delenv(name)
-    endpoint = f"http://127.0.0.1:{port}"
+    relay = Relay(port)
+    endpoint = f"http://127.0.0.1:{relay.server_address[1]}"
     settings = {
         "ACCESS_KEY_ID": "dummy",
         "SECRET_ACCESS_KEY": "dummy",
@@ -109,12 +132,13 @@ def s3(start, monkeypatch):
     ).items():
         monkeypatch.setenv(f"AWS_{name}", value)
     storage._bucket.cache_clear()
-    server = start("moto.server", "-H", "127.0.0.1", "-p", port)
+    start("moto.server", "-H", "127.0.0.1", "-p", port)
     wait_for(lambda: answers(port))
     client = boto3.client("s3", endpoint_url=endpoint)
     client.create_bucket(Bucket="bucket")
-    client.server = server
+    client.relay = relay
     yield client
+    relay.shutdown()
     storage._bucket.cache_clear()
 
 
@@ -140,11 +164,15 @@ def test_sources_and_collections_on_s3(s3, tmp_path):
     assert len(list(shapebeam.ViewDataset("s3://bucket/views"))) == len(shapebeam.ViewDataset("s3://bucket/views"))
 
 
-def test_an_outage_of_the_source_keeps_its_rows_and_one_of_the_collection_is_an_error(s3, tmp_path):
+def test_an_outage_loses_nothing(s3, pictures, collection, tmp_path):
     s3.put_object(Bucket="bucket", Key="in/a.png", Body=png(0))
     shapebeam.ingest("s3://bucket/in", tmp_path / "out")
-    s3.server.kill()
+    with pytest.raises(ShapebeamError, match="storage failed"):
+        shapebeam.ingest(pictures, "s3://bucket/out", progress=lambda *_: setattr(s3.relay, "down", True))
     report = shapebeam.reindex(tmp_path / "out")
     assert (report.rows, len(report.trouble)) == (1, 1)
-    with pytest.raises(ShapebeamError, match="storage failed"):
-        shapebeam.ingest(write(tmp_path / "in", {"a.png": png(0)}), "s3://bucket/out")
+    s3.relay.down = False
+    shapebeam.ingest(pictures, "s3://bucket/out", runner="local")
+    folder = storage.Folder("s3://bucket/out")
+    write(tmp_path / "copy", {file.path: folder.read(file.path) for file in folder.files("features/")})
+    assert_same_rows(tmp_path / "copy", collection)

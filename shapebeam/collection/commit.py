@@ -81,7 +81,9 @@ def tidy(store: Store, keep_days: float, spent: Sequence[str] = ()) -> None:
         for file in store.files(f"store/{folder}/")
         if file.modified < time.time() - _STRAY_SECONDS
     ]
-    if not (expired or stray or spent):
+    receipts = {path for path in spent if path.startswith("store/receipts/")}
+    store.delete(sorted(receipts))
+    if not (expired or stray or set(spent) - receipts):  # Which saves reading every manifest.
         return
     named = {version: _named(store, version) for version in versions}
     kept = set().union(*(paths for version, paths in named.items() if version not in expired))

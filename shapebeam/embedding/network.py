@@ -27,7 +27,7 @@ class Embedder(nn.Module):
         self.fusion = nn.Linear(len(BRANCHES) * BRANCH, SIZE, bias=False)
         self.matching = PointNet()
 
-    def branches(self, pooled: Tensor, signatures: Tensor, magnitudes: Tensor, precision: torch.dtype) -> Tensor:
+    def branches(self, pooled: Tensor, signatures: Tensor, magnitudes: Tensor, *, precision: torch.dtype) -> Tensor:
         """Vectors (shapes, branches, 128) as long as their weights, from SCN's mean output and the contour."""
         with mixed_precision(pooled.device, precision):
             contour = self.contour(signatures)

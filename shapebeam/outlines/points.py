@@ -126,7 +126,8 @@ def _outlines(xs: list[str], ys: list[str], others: _Columns, lines: list[int]) 
     points = numbers(xs + ys, lines + lines).reshape(2, -1).T
     ordering = [name for name, cells in others.items() if _ORDER.fullmatch(name.lower()) and all(map(is_number, cells))]
     ordering += [name for name, cells in others.items() if _counts(cells)]
-    keys = _identifying({name: cells for name, cells in others.items() if name not in ordering})
+    numbers_repeat = bool(ordering) and len(set(others[ordering[0]])) < len(xs)
+    keys = _identifying({name: cells for name, cells in others.items() if name not in ordering}, numbers_repeat)
     rows_of = defaultdict(list)
     for row in range(len(points)):
         rows_of[tuple(others[name][row] for name in keys)].append(row)
@@ -139,17 +140,18 @@ def _outlines(xs: list[str], ys: list[str], others: _Columns, lines: list[int]) 
     return outlines
 
 
-def _identifying(columns: _Columns) -> list[str]:
+def _identifying(columns: _Columns, numbers_repeat: bool) -> list[str]:
     """The columns that are the same along an outline, as against measures of each point."""
     named = [name for name in columns if re.search(r"(\b|_)(id|name|file|specimen|outline|shape|object)", name.lower())]
     many = [name for name in named if len(set(columns[name])) <= len(columns[name]) / 2]
     in_runs = [
         name
         for name, cells in columns.items()
-        if _groups(cells) and sum(a != b for a, b in pairwise(cells)) == len(set(cells)) - 1
+        if sum(a != b for a, b in pairwise(cells)) + 1 == len(set(cells)) <= len(cells) / 3
     ]
     texts = [name for name, cells in columns.items() if _groups(cells) and not any(map(is_number, cells))]
-    return list(dict.fromkeys(many + in_runs)) or texts
+    # Words that alternate tell kinds of point apart, unless each point's number comes several times.
+    return list(dict.fromkeys(many + in_runs)) or texts * numbers_repeat
 
 
 def _rings(points: Array, order: Array | None, line: int) -> list[Array]:
