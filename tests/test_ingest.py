@@ -32,7 +32,7 @@ def test_plain_readers_see_the_table_and_the_index(collection, pictures):
     rows = features(collection)
     assert list(rows.columns) == [*ROWS.names, *DEFAULTS, "scn", "embedding"]
     assert (len(rows), set(rows["source"]), rows["label"].nunique()) == (56, {str(pictures)}, 7)
-    assert duckdb.sql(f"select count(distinct id), min(id) >= 0 from '{collection}/features/*.parquet'").fetchone() == (
+    assert duckdb.execute(f"select count(distinct id), min(id) >= 0 from '{collection}/features/*.parquet'").fetchone() == (
         56,
         True,
     )
@@ -128,7 +128,8 @@ def test_dask_gives_the_same_rows_and_listens_on_loopback_only(archives, in_proc
             process.wait(0.2)
         except psutil.Error:
             pass
-    assert process.stderr.read().startswith("Read 1,593, written 1,590, failed 3")
+    said = [line for line in process.stderr if not line.startswith("Reading: ")]
+    assert said[0].startswith("Read 1,593, written 1,590, failed 3")
     assert {address for _, address, _ in listening} == {"127.0.0.1"}
     assert len(listening) == 3  # The scheduler and two workers, and so no HTTP server.
     assert not [one for one in psutil.wait_procs(family, 10)[1] if one.status() != psutil.STATUS_ZOMBIE]

@@ -100,7 +100,7 @@ def test_watch_waits_for_whole_files_stops_on_a_signal_and_picks_up_again(tmp_pa
     source.mkdir()
     for expected in (4, 5):
         process = subprocess.Popen(
-            [*COMMAND, "watch", source, "--out", out, "--json"], stdout=subprocess.PIPE, text=True
+            [*COMMAND, "watch", source, "--out", out, "--json", "--settle", "3"], stdout=subprocess.PIPE, text=True
         )
         try:
             assert '"version"' in process.stdout.readline()

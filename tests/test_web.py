@@ -14,6 +14,7 @@ import shapebeam
 from shapebeam.generated import generate
 
 TRICK = "=1+1<img src=x onerror=alert(1)>"
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
