@@ -16,14 +16,14 @@ from benchmarks.common import SHAPEBEAM, Bench, main, peak_memory, show
 
 
 def counts(bench: Bench) -> None:
-    for name in ("mpeg7", "swedish_leaf_outlines"):
-        record = shapebeam.prepare(bench.collection(name), out := bench.fresh("views"))
+    for name, identical in (("mpeg7", False), ("mpeg7", True), ("swedish_leaf_outlines", False)):
+        record = shapebeam.prepare(bench.collection(name), out := bench.fresh("views"), identical_only=identical)
         sides = {side: {count * 36 for count in counts[:-1]} for side, counts in record.shapes.items()}
         rows = f"read_parquet('{out}/t*/*.parquet', filename=true)"
         leaks = f"select 1 from {rows} group by image having count(distinct parse_dirpath(filename)) > 1"
         both = f"select count(*) from ({leaks})"
         figures = (duckdb.execute(query).fetchall()[0][0] for query in (f"select count(*) from {rows}", both))
-        show(f"{name}: views a class; views, identical views on both sides", sides, *figures)
+        show(f"{name}, {identical=}: views a class; views, identical ones on both sides", sides, *figures)
 
 
 def _with_pillow(archive: Path, out: Path, parts: int, part: int) -> None:

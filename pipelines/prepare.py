@@ -99,6 +99,7 @@ def prepare(
     split: str | None = None,
     seed: int | None = None,
     group: str | None = None,
+    identical_only: bool | None = None,
     rotations: int = 36,
     size: int = 64,
     mirror: bool = False,
@@ -119,7 +120,7 @@ def prepare(
     wanted = [descriptors] if isinstance(descriptors, str) else list(descriptors or ["default"] * view_descriptors)
     specs = choose_descriptors(["none"] * ("default" not in wanted) + wanted)
     try:
-        splitting = _splitting(earlier, split, seed, group)
+        splitting = _splitting(earlier, split, seed=seed, group=group, identical_only=identical_only)
         views = ViewSettings.model_validate(
             {"rotations": rotations, "size": size, "mirror": mirror, "format": format, "descriptors": specs}
             | {"view_descriptors": view_descriptors, "embeddings": embeddings, "photos": photos}
@@ -139,8 +140,8 @@ def prepare(
     return result
 
 
-def _splitting(earlier: pa.Table | None, split: str | None, seed: int | None, group: str | None) -> SplitSettings:
-    given = {"split": split and tuple(parse_split(split).round(6)), "seed": seed, "group": group}
+def _splitting(earlier: pa.Table | None, split: str | None, **given: object) -> SplitSettings:
+    given["split"] = split and tuple(parse_split(split).round(6))
     changes = {name: value for name, value in given.items() if value is not None}
     if earlier is None:
         return SplitSettings(split=(0.7, 0.3)).replaced(**changes)

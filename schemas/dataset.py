@@ -31,6 +31,8 @@ class SplitSettings(Frozen):
     split: tuple[float, ...]
     seed: int = Field(default=0, ge=0)
     group: str | None = None
+    identical_only: bool = False
+    """Whether turned, mirrored and rescaled copies may lie on different sides."""
 
 
 class Dataset(Frozen):

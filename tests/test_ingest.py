@@ -32,7 +32,9 @@ def test_plain_readers_see_the_table_and_the_index(collection, pictures):
     rows = features(collection)
     assert list(rows.columns) == [*ROWS.names, *DEFAULTS, "scn", "embedding"]
     assert (len(rows), set(rows["source"]), rows["label"].nunique()) == (56, {str(pictures)}, 7)
-    assert duckdb.execute(f"select count(distinct id), min(id) >= 0 from '{collection}/features/*.parquet'").fetchone() == (
+    assert duckdb.execute(
+        f"select count(distinct id), min(id) >= 0 from '{collection}/features/*.parquet'"
+    ).fetchone() == (
         56,
         True,
     )

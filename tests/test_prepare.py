@@ -168,3 +168,12 @@ def test_stretches_cover_every_view_once_without_neighbours(count):
     )
     assert len(set(zip(shapes, turns, strict=True))) == len(shapes) == 36 * count
     assert count == 1 or np.diff(shapes).all()
+
+
+@pytest.mark.parametrize(("identical_only", "largest"), [(None, 3), (True, 2)])
+def test_turned_copies_are_kept_together_unless_asked(identical_only, largest, tmp_path):
+    mask = mask_of(generate(0, 0))
+    source = write(tmp_path / "in", {"a.png": encoded(mask), "b.png": encoded(mask), "c.png": encoded(mask.T)})
+    assert (
+        shapebeam.prepare(source, tmp_path / "out", rotations=1, identical_only=identical_only).largest_group == largest
+    )

@@ -137,6 +137,7 @@ def segment(**options: Any) -> None:
 @click.option("--out", required=True, metavar="DATASET", help="A new or existing data set.")
 @click.option("--split", metavar="SHARES", help="Such as 80/10/10. [70/30]")
 @shared.together(shared.group, shared.seed)
+@shared.flag("--identical-only", "Keep only identical files together, and not turned or rescaled copies.")
 @click.option("--rotations", type=int, help="Views of each shape. [36]")
 @click.option("--size", type=int, help="A view's side in pixels. [64]")
 @shared.flag("--mirror", "Add the mirror image of every view.")

@@ -84,7 +84,8 @@ def data_card(record: Dataset) -> str:
         f"{sum(totals) * views.views:,} views of {sum(totals):,} shapes in {len(record.classes)} classes: "
         f"white on black, {views.size} x {views.size} pixels. "
         "`angle` is in degrees counter-clockwise, after any mirroring. "
-        "Copies of a picture and the objects of one picture are in the same split.",
+        f"{'Identical files' if record.splitting.identical_only else 'Copies'} and the objects of one picture "
+        "are in the same split.",
         *("", "![Some of the views](sheet.png)", "", "## Views by class and split", ""),
         "| Class | " + " | ".join(record.shapes) + " |",
         "| --- |" + " ---: |" * len(record.shapes),

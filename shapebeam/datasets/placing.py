@@ -37,7 +37,8 @@ def place(collection: Collection, settings: SplitSettings, earlier: pa.Table | N
     labels = pc.index_in(table["label"], names).fill_null(len(names)).to_numpy()
     images = _hashed(table, settings.seed)
     shared = [group_values(table, settings.group)] if settings.group else []
-    groups = connected(len(table), [images, *shared], np.c_[np.arange(len(table)), find_copies(collection)])
+    copies = None if settings.identical_only else np.c_[np.arange(len(table)), find_copies(collection)]
+    groups = connected(len(table), [images, *shared], copies)
     fixed = np.full(len(table), -1) if earlier is None else _earlier_sides(table, images, earlier, settings)
 
     lowest, highest = np.full(groups.max() + 1, 9), np.full(groups.max() + 1, -1)
