@@ -47,6 +47,7 @@ class Reading:
                 yield unit if self._receipts.find(unit.name) else spooled(unit, self.spool)
 
         results, read = [], 0
+        self._progress("Reading", 0, 0)
         for unit, receipt in self._finished(planned(), apply):
             results.append((order[unit.name.partition("-")[0]], unit.name, receipt))
             self.names.append(unit.name)

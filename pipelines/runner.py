@@ -207,6 +207,8 @@ class Runner:
     ) -> dict[str, Receipt]:
         """The receipts by name, of tasks that must all succeed."""
         done: dict[str, Receipt] = {}
+        if tasks:
+            progress(title, 0, len(tasks))
         for _ in range(2):  # A worker's death costs the tasks beside it one try.
             for task, receipt in self.run([task for task in tasks if task.name not in done], apply, receipts, threads):
                 done |= {task.name: receipt} if receipt else {}

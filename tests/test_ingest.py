@@ -231,3 +231,9 @@ def test_help_imports_nothing_heavy():
     )
     assert not {"numpy", "torch", "pydantic", "apache_beam"} & set(loaded.split())
     assert all(callable(getattr(shapebeam, name)) for name in shapebeam.__all__)
+
+
+def test_progress_starts_before_the_work_and_ends_at_the_total(pictures, tmp_path):
+    calls = []
+    shapebeam.ingest(pictures, tmp_path, progress=lambda *call: calls.append(call))
+    assert calls == [("Reading", 0, 0), ("Reading", 56, 56), ("Indexing", 0, 1), ("Indexing", 1, 1)]

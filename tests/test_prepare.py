@@ -139,8 +139,8 @@ def test_copies_objects_and_groups_stay_together_and_earlier_images_stay_put(tmp
 def test_the_same_data_on_any_runner_and_after_an_interruption(pictures, tmp_path):
     options = {"size": 512, "rotations": 6}  # Several shards.
 
-    def interrupt(stage, *_):
-        if stage == "Writing views":
+    def interrupt(stage, done, _):
+        if stage == "Writing views" and done:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

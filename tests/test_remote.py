@@ -168,7 +168,9 @@ def test_an_outage_loses_nothing(s3, pictures, collection, tmp_path):
     s3.put_object(Bucket="bucket", Key="in/a.png", Body=png(0))
     shapebeam.ingest("s3://bucket/in", tmp_path / "out")
     with pytest.raises(ShapebeamError, match="storage failed"):
-        shapebeam.ingest(pictures, "s3://bucket/out", progress=lambda *_: setattr(s3.relay, "down", True))
+        shapebeam.ingest(
+            pictures, "s3://bucket/out", progress=lambda _, done, total: setattr(s3.relay, "down", done > 0)
+        )
     report = shapebeam.reindex(tmp_path / "out")
     assert (report.rows, len(report.trouble)) == (1, 1)
     s3.relay.down = False

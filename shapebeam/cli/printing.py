@@ -63,12 +63,12 @@ def progress_bar() -> Iterator[Progress]:
                     firsts[stage][2] if stage in firsts else bar.add_task(stage, state=""),
                 )
             started, first, task = firsts[stage]
-            state = f"{done:,} of {total:,}"
+            state = f"{done:,} of {total:,}" if total else "starting"
             if done > first and now > started:
                 rate = (done - first) / (now - started)
                 left = timedelta(seconds=round((total - done) / rate))
                 state += f", {rate:,.{0 if rate > 10 else 1}f} a second, {left} left"
-            bar.update(task, completed=done, total=total, state=state)
+            bar.update(task, completed=done, total=total or None, state=state)
             if not console.is_terminal and now > logged + _QUIET_SECONDS:
                 logged = now
                 say(f"{stage}: {state}")
