@@ -16,7 +16,7 @@ from shapebeam.sources.scan import Scan
 from shapebeam.sources.units import Unit, held, spooled, units
 from shapebeam.storage import Folder
 
-Todo = Sequence[tuple[Scan, list[Entry]]]
+Unread = Sequence[tuple[Scan, list[Entry]]]
 _PIECES = 8
 
 
@@ -37,12 +37,12 @@ class Reading:
         with suppress(OSError):
             self.spool.clear()
 
-    def run(self, todo: Todo, job: str, apply: Chain) -> list[Receipt]:
+    def run(self, unread: Unread, job: str, apply: Chain) -> list[Receipt]:
         """A receipt for each unit, in the order of the files. `job` stands for what `apply` computes."""
         order: dict[str, int] = {}
 
         def planned() -> Iterator[Unit]:
-            for unit in units(self._entries(todo), job):
+            for unit in units(self._entries(unread), job):
                 order[unit.name] = len(order)
                 yield unit if self._receipts.find(unit.name) else spooled(unit, self.spool)
 
@@ -56,10 +56,10 @@ class Reading:
             self._progress("Reading", read, max(self._expected, self._listed))
         return [receipt for *_, receipt in sorted(results, key=lambda result: result[:2])]
 
-    def _entries(self, todo: Todo) -> Iterator[Entry]:
+    def _entries(self, unread: Unread) -> Iterator[Entry]:
         """Archives are listed as they are needed, so their number of files is estimated from the bytes passed."""
-        total, passed = sum(file.size for _, files in todo for file in files) + 1, 0
-        files = ((scan, file) for scan, its_files in todo for file in its_files)
+        total, passed = sum(file.size for _, files in unread for file in files) + 1, 0
+        files = ((scan, file) for scan, its_files in unread for file in its_files)
         for scan, file, listed in list_on_workers(files, self._runner, self.spool):
             for entry in scan.entries([file], lambda entries: held(entries, self.spool)) if listed is None else listed:
                 self._listed += 1

@@ -81,7 +81,7 @@ class Update:
         return self._old
 
     def read(self) -> None:
-        if not self.ledger.todo:
+        if not self.ledger.unread:
             return
         if self.store.exists(_STARTED):  # The last run died, perhaps of one of these files.
             self.runner.isolate()
@@ -91,7 +91,7 @@ class Update:
                 chains = self._chains
                 if self.base and self.base.recipe == self.recipe:
                     chains = replace(chains, known=Known.of(self.store, self.base, self._census(), reading.spool))
-                self.results += reading.run(self.ledger.todo, self.recipe.fingerprint(), chains.ingest)
+                self.results += reading.run(self.ledger.unread, self.recipe.fingerprint(), chains.ingest)
                 self._spent += map(self._receipts.path, reading.names)
         finally:
             self.store.delete([_STARTED])
@@ -103,7 +103,7 @@ class Update:
             tuple(self.sources),
             self.index_memory,
         )
-        if base and same and not (self.ledger.todo or self.ledger.gone or self.results or self.lost):
+        if base and same and not (self.ledger.unread or self.ledger.gone or self.results or self.lost):
             commit.publish(self.store, base)
             return self.report("unchanged", base)
         with self.stage("tables"):

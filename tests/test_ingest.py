@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -237,3 +238,15 @@ def test_progress_starts_before_the_work_and_ends_at_the_total(pictures, tmp_pat
     calls = []
     shapebeam.ingest(pictures, tmp_path, progress=lambda *call: calls.append(call))
     assert calls == [("Reading", 0, 0), ("Reading", 56, 56), ("Indexing", 0, 1), ("Indexing", 1, 1)]
+
+
+def test_old_strays_are_swept_but_rows_that_wait_for_a_commit_are_not(pictures, tmp_path):
+    with beam.Pipeline(runner="FnApiRunner", options=PipelineOptions([])) as pipeline:
+        shapes = pipeline | ReadImageArchives(pictures / "leaf-1") | ExtractSilhouettes() | DescribeShapes()
+        shapes | AugmentRotations() | RunSCN() | WriteFeatures(tmp_path)
+    write(tmp_path, {"store/features/stray.parquet": b""})
+    for path in tmp_path.glob("store/features/*"):
+        os.utime(path, (0, 0))
+    shapebeam.ingest(pictures / "tool-3", tmp_path)
+    assert not (tmp_path / "store/features/stray.parquet").exists()
+    assert shapebeam.commit(tmp_path).rows == 16

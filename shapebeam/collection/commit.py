@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from pathlib import PurePosixPath
 
+from shapebeam.collection.receipts import pending
 from shapebeam.collection.store import Store
 from shapebeam.errors import ConflictError
 from shapebeam.schemas.manifest import Manifest, StoredFile
@@ -87,6 +88,8 @@ def tidy(store: Store, keep_days: float, spent: Sequence[str] = ()) -> None:
         return
     named = {version: _named(store, version) for version in versions}
     kept = set().union(*(paths for version, paths in named.items() if version not in expired))
+    waiting = filter(None, map(pending(store).find, pending(store).names()))
+    kept |= {file.path for receipt in waiting for file in receipt.files()}
     store.delete([store.manifest_path(version) for version in expired])
     store.delete(sorted({*stray, *spent}.union(*(named[version] for version in expired)) - kept))
 

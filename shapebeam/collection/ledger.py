@@ -20,7 +20,7 @@ Place = tuple[str, str]
 class Ledger:
     stamps: dict[str, dict[str, str]]
     """By source location and file. An empty stamp has the file read again."""
-    todo: list[tuple[Scan, list[Entry]]] = field(default_factory=list)
+    unread: list[tuple[Scan, list[Entry]]] = field(default_factory=list)
     gone: set[Place] = field(default_factory=set)
     counts: Counter[str] = field(default_factory=Counter)
 
@@ -35,16 +35,16 @@ class Ledger:
     def compare(self, scan: Scan, prune: bool) -> None:
         """Note the files that are new or changed and, to `prune`, those that are gone."""
         location, reading = scan.source.location, scan.source.reading
-        known, todo = self.stamps[location], []
+        known, unread = self.stamps[location], []
         for file in scan.files:
             stamp = f"{reading}:{file.stamp}"
             if known.get(file.file) != stamp:
                 self.counts["changed" if file.file in known else "new"] += 1
                 known[file.file] = stamp
-                todo.append(file)
-        self.counts["unchanged"] += len(scan.files) - len(todo)
-        if todo:
-            self.todo.append((scan, todo))
+                unread.append(file)
+        self.counts["unchanged"] += len(scan.files) - len(unread)
+        if unread:
+            self.unread.append((scan, unread))
         unlisted = tuple(file.file for file in scan.files if not is_listed(file))
         for path in known.keys() - {file.file for file in scan.files} - scan.unsettled:
             if path.endswith("/") or (prune and not path.startswith(unlisted)):
@@ -62,7 +62,7 @@ class Ledger:
                 self.stamps[location][file] = ""
 
     def redone(self) -> set[Place]:
-        return {(scan.source.location, file.file) for scan, files in self.todo for file in files}
+        return {(scan.source.location, file.file) for scan, files in self.unread for file in files}
 
     def table(self, moves: dict[str, str]) -> pa.Table:
         locations, files, stamps = list[str](), list[str](), list[str]()

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
-import numpy as np
 import safetensors.numpy
 
 from shapebeam.arrays import Array
@@ -15,7 +14,7 @@ from shapebeam.collection.reader import Collection
 from shapebeam.descriptors import compute
 from shapebeam.descriptors.corners import corners
 from shapebeam.embedding.files import CLASSIFIER, ModelFiles, model_location
-from shapebeam.errors import ShapebeamError, UsageError
+from shapebeam.errors import UsageError
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.learning.classifier import Classifier
 from shapebeam.learning.features import Features
@@ -157,12 +156,6 @@ class Searcher:
             Classifier(self._trained.card.inputs, safetensors.numpy.load(self._trained.contents[CLASSIFIER])),
             members,
         )
-
-    def shape_of(self, identity: int) -> Shapes:
-        (position,) = positions = self.collection.positions(np.array([identity]))
-        if position < 0:
-            raise ShapebeamError(f"there is no shape with the id {identity}")
-        return self.collection.shapes(positions)
 
 
 def search(

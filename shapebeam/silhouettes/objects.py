@@ -132,7 +132,7 @@ def _regions(cutout: Cutout) -> Iterator[tuple[Array, Array]]:
     if cutout.labels is None:
         yield from regions
         return
-    # Thin values are soft edges or the borders that annotators draw between objects.
+    # Thin values are soft edges or the borders that some data sets draw between objects.
     regions = [region for region in regions if cv2.erode(region[0], disc(1)).sum() > 0.1 * region[0].sum()] or regions
     # A value in a piece or two is one object, partly hidden. Values in many pieces are classes of objects.
     if sum(cv2.connectedComponents(mask)[0] - 1 for mask, _ in regions) < 2 * len(regions):
