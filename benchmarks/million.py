@@ -157,7 +157,10 @@ def sweep(bench: Bench, name: str, index: Any, ids: Array) -> None:
     faiss.omp_set_num_threads(1)
     queries, exact = (np.load(bench.work / f"{part}.npy") for part in ("queries", "exact"))
     for probes in (8, 16, 32, 64, 128, 256):
-        faiss.extract_index_ivf(index).nprobe = probes
+        inverted = faiss.extract_index_ivf(index)
+        inverted.nprobe = probes
+        if hasattr(quantizer := faiss.downcast_index(inverted.quantizer), "hnsw"):
+            quantizer.hnsw.efSearch = 2 * probes  # As autofaiss pairs them.
         found = _measured(lambda query: ids[index.search(query[None], 10)[1]], queries, exact)
         show(f"{name} at nprobe {probes}: recall, median ms", *found)
 
