@@ -35,10 +35,7 @@ def test_plain_readers_see_the_table_and_the_index(collection, pictures):
     assert (len(rows), set(rows["source"]), rows["label"].nunique()) == (56, {str(pictures)}, 7)
     assert duckdb.execute(
         f"select count(distinct id), min(id) >= 0 from '{collection}/features/*.parquet'"
-    ).fetchone() == (
-        56,
-        True,
-    )
+    ).fetchall() == [(56, True)]
     assert len(failures(collection)) == 0
     (shard,) = (collection / "index").iterdir()
     assert faiss.read_index(str(shard)).search(np.stack(rows["embedding"]), 1)[1][:, 0].tolist() == rows["id"].tolist()
