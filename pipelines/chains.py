@@ -66,7 +66,7 @@ class Chains:
 
 
 def _build_shard(task: ShardTask, store: Store, receipts: Receipts) -> None:
-    receipts.leave(task.name, Receipt(shard=task.build(store)))
+    receipts.leave(task.name, Receipt(shard=task.run(store)))
 
 
 def extraction(store: Store, receipts: Receipts, device: str) -> Callable[[Any], Any]:

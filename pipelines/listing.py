@@ -14,58 +14,58 @@ from shapebeam.pipelines.runner import Runner
 from shapebeam.schemas.manifest import Receipt
 from shapebeam.sources.entries import Content, Entry, Problem, Span
 from shapebeam.sources.kinds import Kind, kind_of
+from shapebeam.sources.read import Found
 from shapebeam.sources.scan import Scan
-from shapebeam.sources.units import held
+from shapebeam.sources.units import bundles, held
 from shapebeam.storage import Folder
 
 LARGE = 4 << 20
+_FIELDS = ("member", "content", "repeat", "sidecar", "mask", "reached")
 _Listed = tuple[str, Span | Problem, int, dict[str, str], Content | None, int]
 _JSON = TypeAdapter(list[_Listed], config=ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
 
 
 @dataclass(frozen=True)
 class _Listing:
+    """Leaves an archive's entries in the spool, a bundle a file. Its receipt's `read` is their number."""
+
     scan: Scan
+    file: Entry
     spool: Folder
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
     seconds: float = 1.0
 
     def run(self) -> None:
-        entries = held(self.scan.entries(self.scan.files, lambda some: held(some, self.spool)), self.spool)
-        rows: Any = [(e.member, e.content, e.repeat, e.sidecar, e.mask, e.reached) for e in entries]
-        self.spool.write(self.name, _JSON.dump_json(rows))
-        Receipts(self.spool).leave(self.name, Receipt(skipped=self.scan.skipped))
+        count = 0
+        for bundle in bundles(self.scan.entries(self.file, lambda some: held(some, self.spool))):
+            rows: Any = [tuple(getattr(entry, name) for name in _FIELDS) for entry in held(bundle, self.spool)]
+            self.spool.write(f"{self.name}-{count}", _JSON.dump_json(rows))
+            count += 1
+        Receipts(self.spool).leave(self.name, Receipt(read=count, skipped=self.scan.skipped))
 
-    def entries(self) -> Iterator[Entry]:
-        for member, content, repeat, sidecar, mask, reached in _JSON.validate_json(self.spool.read(self.name)):
-            file = self.scan.files[0]
-            yield replace(
-                file,
-                member=member,
-                content=content,
-                repeat=repeat,
-                sidecar=sidecar,
-                mask=mask,
-                reached=reached,
-            )
+    def entries(self, receipt: Receipt) -> Iterator[Entry]:
+        for number in range(receipt.read):
+            for row in _JSON.validate_json(self.spool.read(f"{self.name}-{number}")):
+                values: dict[str, Any] = dict(zip(_FIELDS, row, strict=True))
+                yield replace(self.file, **values)
 
 
 def list_on_workers(
-    files: Iterator[tuple[Scan, Entry]], runner: Runner, spool: Folder
+    files: Iterator[Found], runner: Runner, spool: Folder
 ) -> Iterator[tuple[Scan, Entry, Iterator[Entry] | None]]:
     """Each file in order, with its entries if a worker has listed them."""
     if not runner.scheduler:
         yield from ((scan, file, None) for scan, file in files)
         return
     while some := list(islice(files, 2 * runner.workers)):
-        large = {i: _Listing(scan.only(file), spool) for i, (scan, file) in enumerate(some) if _is_large(file)}
+        large = {i: _Listing(scan.portable(), file, spool) for i, (scan, file) in enumerate(some) if _is_large(file)}
         # One archive alone is better streamed by the driver, while the workers start on its first units.
         results = runner.run(large.values(), _list, Receipts(spool)) if len(large) > 1 else iter(())
         receipts = {task.name: receipt for task, receipt in results}
         for i, (scan, file) in enumerate(some):
             receipt = receipts.get(large[i].name) if i in large else None
             scan.skipped += Counter(receipt.skipped if receipt else {})
-            yield scan, file, large[i].entries() if receipt else None
+            yield scan, file, large[i].entries(receipt) if receipt else None
 
 
 def _is_large(file: Entry) -> bool:

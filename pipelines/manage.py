@@ -8,14 +8,15 @@ from shapebeam.collection.check import Finding, check
 from shapebeam.collection.receipts import pending
 from shapebeam.collection.store import Store
 from shapebeam.errors import ShapebeamError
-from shapebeam.pipelines.ingest import CollectionOptions, start_update
 from shapebeam.pipelines.jobs import run_job
 from shapebeam.pipelines.runner import Runner, RunOptions
+from shapebeam.pipelines.update import CollectionOptions, Update
 from shapebeam.schemas.manifest import Manifest
 from shapebeam.schemas.reports import Report
 from shapebeam.schemas.settings import Source
 from shapebeam.sources.options import Locations, locations, stamped, with_folder_labels
-from shapebeam.sources.read import scan_all
+from shapebeam.sources.read import required
+from shapebeam.sources.scan import Scan
 from shapebeam.storage import Location, locate
 
 
@@ -41,10 +42,10 @@ def commit(collection: Location, **options: Unpack[RunOptions]) -> Report:
                 "views": receipt.recipe.views,
                 "model": None if base else receipt.model_location,
             }
-        update, keep = start_update("commit", store, base, runner, list(sources.values()), settings)
-        keep()
-        update.results += found.values()
-        report = update.finish()
+        with Update("commit", store, base, runner, list(sources.values()), settings) as update:
+            update.read()
+            update.tally.receipts += found.values()
+            report = update.finish()
         store.delete(list(map(receipts.path, found)))
         return report
 
@@ -60,10 +61,9 @@ def forget(collection: Location, sources: Locations, **options: Unpack[RunOption
         base = base or store.current()
         gone = {_recorded(base, location).location for location in named}
         rest = with_folder_labels(stamped([source for source in base.sources if source.location not in gone]))
-        update, _ = start_update("forget", store, base, runner, rest, {})
-        for location in gone:
-            update.ledger.forget(location, update.ledger.stamps[location])
-        return update.finish()
+        with Update("forget", store, base, runner, rest, {}) as update:
+            update.ledger.forget(gone)
+            return update.finish()
 
     with Runner(options) as runner:
         return run_job("forget", store, attempt)
@@ -87,9 +87,10 @@ def move(collection: Location, source: Location, to: Location, **options: Unpack
             labelling=before.labelling.replaced(labels=tuple(map(follow, before.labelling.labels))),
             selection=before.selection.replaced(masks=before.selection.masks and follow(before.selection.masks)),
         )
-        scan_all([moved])
+        next(required(Scan(moved)))
         sources = with_folder_labels(stamped([moved if source is before else source for source in base.sources]))
-        return start_update("move", store, base, runner, sources, {})[0].finish()
+        with Update("move", store, base, runner, sources, {}) as update:
+            return update.finish()
 
     with Runner(options) as runner:
         return run_job("move", store, attempt)
@@ -142,10 +143,9 @@ def verify(collection: Location, *, repair: bool = False, **options: Unpack[RunO
 
     def attempt(base: Manifest | None) -> Report:
         base = base or store.current()
-        update, _ = start_update("repair", store, base, runner, base.sources, {})
-        update.lost = frozenset(finding.path for finding in findings if finding.path.startswith("store/"))
-        store.delete([finding.path for finding in findings])
-        return update.finish()
+        with Update("repair", store, base, runner, base.sources, {}) as update:
+            store.delete([finding.path for finding in findings])
+            return update.finish(frozenset(finding.path for finding in findings if finding.path.startswith("store/")))
 
     with Runner(options) as runner:
         run_job("repair", store, attempt)

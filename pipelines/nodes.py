@@ -20,6 +20,8 @@ from typing import Any
 import dask
 from distributed import Scheduler, Security, Worker
 
+from shapebeam.allocator import keep_freed_memory
+
 _SETTINGS: dict[str, Any] = {
     "distributed.scheduler.allowed-failures": 1,
     "distributed.scheduler.http.routes": [],
@@ -51,6 +53,7 @@ def _run(kind: type[Any], options: dict[str, Any], answer: Connection | None = N
                 answer.send(node.address)
             await node.finished()
 
+    keep_freed_memory()
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Failures reach the driver as exceptions.
     asyncio.run(serve())
 

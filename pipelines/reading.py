@@ -1,7 +1,7 @@
 """The driver's side of reading sources: listing them into units, running those, and finding what kills workers."""
 
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Self
 
@@ -12,11 +12,10 @@ from shapebeam.progress import Progress
 from shapebeam.schemas.manifest import Receipt
 from shapebeam.schemas.reasons import Reason
 from shapebeam.sources.entries import Entry
-from shapebeam.sources.scan import Scan
+from shapebeam.sources.read import Found
 from shapebeam.sources.units import Unit, held, spooled, units
 from shapebeam.storage import Folder
 
-Unread = Sequence[tuple[Scan, list[Entry]]]
 _PIECES = 8
 
 
@@ -37,14 +36,14 @@ class Reading:
         with suppress(OSError):
             self.spool.clear()
 
-    def run(self, unread: Unread, job: str, apply: Chain) -> list[Receipt]:
-        """A receipt for each unit, in the order of the files. `job` stands for what `apply` computes."""
+    def run(self, files: Iterable[Found], size: int, job: str, apply: Chain) -> list[Receipt]:
+        """A receipt for each unit, in order. `size` is that of all the files; `job` stands for what `apply` does."""
         order: dict[str, int] = {}
 
         def planned() -> Iterator[Unit]:
-            for unit in units(self._entries(unread), job):
+            for unit in units(self._entries(iter(files), size), job):
                 order[unit.name] = len(order)
-                yield unit if self._receipts.find(unit.name) else spooled(unit, self.spool)
+                yield spooled(unit, self.spool) if unit.holds_bytes and not self._receipts.find(unit.name) else unit
 
         results, read = [], 0
         self._progress("Reading", 0, 0)
@@ -56,12 +55,11 @@ class Reading:
             self._progress("Reading", read, max(self._expected, self._listed))
         return [receipt for *_, receipt in sorted(results, key=lambda result: result[:2])]
 
-    def _entries(self, unread: Unread) -> Iterator[Entry]:
+    def _entries(self, files: Iterator[Found], size: int) -> Iterator[Entry]:
         """Archives are listed as they are needed, so their number of files is estimated from the bytes passed."""
-        total, passed = sum(file.size for _, files in unread for file in files) + 1, 0
-        files = ((scan, file) for scan, its_files in unread for file in its_files)
+        total, passed = size + 1, 0
         for scan, file, listed in list_on_workers(files, self._runner, self.spool):
-            for entry in scan.entries([file], lambda entries: held(entries, self.spool)) if listed is None else listed:
+            for entry in scan.entries(file, lambda entries: held(entries, self.spool)) if listed is None else listed:
                 self._listed += 1
                 self._expected = self._listed * total // (passed + entry.reached + 1)
                 yield entry

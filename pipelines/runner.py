@@ -19,6 +19,8 @@ from shapebeam.schemas.manifest import Receipt
 from shapebeam.storage import Location
 
 _WORTH_A_CLUSTER = 6.0  # Seconds of work for one core.
+_THREADS = 4
+_THREAD_WAVE = 0.25  # Seconds of work in a pipeline that runs in process.
 _WAVE = 4  # Tasks in a pipeline, for each worker.
 _SERVICE_WAVE = 4000  # On a service, a pipeline takes minutes to start.
 
@@ -162,14 +164,12 @@ class Runner:
             runner.client = self._client
         return pipeline
 
-    def run(
-        self, tasks: Iterable[_Task], apply: Chain, receipts: Receipts, threads: int = 1
-    ) -> Iterator[tuple[_Task, Receipt | None]]:
+    def run(self, tasks: Iterable[_Task], apply: Chain, receipts: Receipts) -> Iterator[tuple[_Task, Receipt | None]]:
         """Each task as it finishes. None stands for the receipt of one that was running when its worker died.
 
         Tasks that have a receipt already are not run. The others go in waves, a pipeline each, so memory
         does not grow with the job; on Dask the next wave waits behind the running one, so no worker idles.
-        In process, up to `threads` waves run at once, which suits tasks that only move bytes.
+        In process, a few short waves run at once, as most of their time is spent outside the interpreter.
         """
         done: deque[tuple[_Task, Receipt]] = deque()
 
@@ -181,11 +181,11 @@ class Runner:
                     yield task
 
         rest, waves = self._choose(undone()), list[_Wave[_Task]]()
-        at_once = 2 if self.engine == "dask" else min(threads, self._local_workers)
+        at_once = 2 if self.engine == "dask" else 1 if self.is_remote else min(_THREADS, 2 * self._local_workers - 1)
         pool = ThreadPoolExecutor(at_once)
         try:
             while True:
-                while len(waves) < at_once and (some := list(islice(rest, self._wave_size()))):
+                while len(waves) < at_once and (some := self._next_wave(rest)):
                     waves.append(_Wave(some, pool.submit(_finish, self._pipeline(some, apply))))
                 while done:
                     yield done.popleft()
@@ -203,24 +203,29 @@ class Runner:
             pool.shutdown(wait=self.engine != "dask")
 
     def run_all(
-        self, title: str, tasks: Sequence[Task], apply: Chain, receipts: Receipts, progress: Progress, threads: int = 1
+        self, title: str, tasks: Sequence[Task], apply: Chain, receipts: Receipts, progress: Progress
     ) -> dict[str, Receipt]:
         """The receipts by name, of tasks that must all succeed."""
         done: dict[str, Receipt] = {}
         if tasks:
             progress(title, 0, len(tasks))
         for _ in range(2):  # A worker's death costs the tasks beside it one try.
-            for task, receipt in self.run([task for task in tasks if task.name not in done], apply, receipts, threads):
+            for task, receipt in self.run([task for task in tasks if task.name not in done], apply, receipts):
                 done |= {task.name: receipt} if receipt else {}
                 progress(title, len(done), len(tasks))
         if any(task.name not in done for task in tasks):
             raise ShapebeamError(f"workers keep dying while {title.lower()}; they may be out of memory")
         return done
 
-    def _wave_size(self) -> int:
+    def _next_wave(self, tasks: Iterator[_Task]) -> list[_Task]:
         if self.engine == "dask":
-            return _WAVE * self.workers
-        return _SERVICE_WAVE if self.is_remote else 2 * _WAVE
+            return list(islice(tasks, _WAVE * self.workers))
+        if self.is_remote:
+            return list(islice(tasks, _SERVICE_WAVE))
+        wave: list[_Task] = []
+        while sum(task.seconds for task in wave) < _THREAD_WAVE and len(wave) < 64 and (task := next(tasks, None)):
+            wave.append(task)
+        return wave
 
 
 def _finish(pipeline: Any) -> None:

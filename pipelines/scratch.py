@@ -15,7 +15,7 @@ from shapebeam.progress import Progress, silent
 from shapebeam.schemas.manifest import Part
 from shapebeam.schemas.tables import Failure
 from shapebeam.sources.options import Locations, ReadOptions, make_sources, read_options
-from shapebeam.sources.read import nothing_in, scan_all
+from shapebeam.sources.read import find_files, nothing_in
 
 
 class _LocalOptions(TypedDict, total=False):
@@ -43,7 +43,7 @@ def scratch_run(
     outputs: Sequence[str],
     chain: Callable[[Store, Receipts], Chain],
 ) -> Iterator[Scratch]:
-    scans = scan_all(make_sources(sources, read_options(options, _LocalOptions)), outputs)
+    files = find_files(make_sources(sources, read_options(options, _LocalOptions)), outputs)
     with (
         tempfile.TemporaryDirectory(prefix="shapebeam-") as folder,
         Runner({"workers": options.get("workers"), "device": options.get("device", "auto")}) as runner,
@@ -51,11 +51,11 @@ def scratch_run(
         store = Store(folder)
         store.claim()
         reading = Reading(runner, Receipts(store), options.get("progress", silent))
-        results = reading.run([(scan, scan.files) for scan in scans], "", chain(store, Receipts(store)))
+        results = reading.run(files, sum(file.size for _, file in files), "", chain(store, Receipts(store)))
         if not any(receipt.read for receipt in results):
             raise nothing_in(
-                scans[0].source.location,
-                sum((Counter(receipt.skipped) for receipt in results), scans[0].skipped),
+                files[0][0].source.location,
+                sum((Counter(receipt.skipped) for receipt in results), files[0][0].skipped),
             )
         parts = [receipt.part for receipt in results if receipt.part]
         yield Scratch(store, runner, parts, [failure for receipt in results for failure in receipt.failures])

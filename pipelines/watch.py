@@ -7,13 +7,19 @@ from typing import Unpack
 
 from shapebeam.collection.store import Store
 from shapebeam.errors import ConflictError, unreadable
-from shapebeam.pipelines.ingest import IngestOptions, add
+from shapebeam.pipelines.ingest import IngestOptions, rescan, sources_for
+from shapebeam.pipelines.jobs import run_job
 from shapebeam.pipelines.runner import Runner
+from shapebeam.pipelines.update import Update
+from shapebeam.schemas.manifest import Manifest
 from shapebeam.schemas.reports import Report
-from shapebeam.sources.listing import list_files
+from shapebeam.sources.listing import File, list_files
 from shapebeam.sources.options import Locations, locations
 from shapebeam.sources.scan import Scan
 from shapebeam.storage import Location
+
+_Sighting = tuple[str, str, str]
+"""A source's location, a file's path and its stamp."""
 
 
 def watch(
@@ -31,11 +37,11 @@ def watch(
     again when it grows, and its rows and failures are replaced. Rows of removed files stay, for `reindex`.
     """
     named, store, stop = locations(sources), Store.at(out), stop or threading.Event()
-    since: dict[tuple[str, str, str], float] = {}
-    ready: set[tuple[str, str, str]] | None = None
+    since: dict[_Sighting, float] = {}
+    ready: set[_Sighting] | None = None
     with Runner(options) as runner:
         while not stop.is_set():
-            started, listed = time.monotonic(), set[tuple[str, str, str]]()
+            started, listed = time.monotonic(), set[_Sighting]()
             for location in named:
                 try:
                     listed |= {(location, f.path, f.stamp) for f in list_files(location, [store.location])}
@@ -48,7 +54,7 @@ def watch(
             listing = time.monotonic() - started
             if ready is None or not settled <= ready:
                 try:
-                    report = add(named, store, runner, options, lambda scan: _set_aside(scan, settled))  # noqa: B023
+                    report = _add_settled(named, store, runner, options, settled)
                 except ConflictError:
                     continue
                 if ready is None:
@@ -69,6 +75,21 @@ def _warm_up(store: Store, runner: Runner) -> None:
         load_predictor(store.model_folder(model), model, runner.device)
 
 
-def _set_aside(scan: Scan, settled: set[tuple[str, str, str]]) -> None:
-    location = scan.source.location
-    scan.leave_unsettled({f.file for f in scan.files if (location, f.file, f.stamp.partition("+")[0]) not in settled})
+def _add_settled(
+    named: list[str], store: Store, runner: Runner, options: IngestOptions, settled: set[_Sighting]
+) -> Report:
+    def whole_files(scan: Scan) -> Iterator[File]:
+        for file in scan.files():
+            if file.path.endswith("/") or (scan.source.location, file.path, file.stamp.partition("+")[0]) in settled:
+                yield file
+
+    def attempt(base: Manifest | None) -> Report:
+        sources = sources_for(named, store, base, options, store.location)
+        with Update("watch", store, base, runner, sources, options) as update:
+            with update.tally.stage("list"):
+                rescan(update, sources[: len(named)], empty_is_trouble=False, files=whole_files)
+                update.ledger.compare(update.tally.scans, prune=False)
+            update.read()
+            return update.finish()
+
+    return run_job("watch", store, attempt)

@@ -34,7 +34,9 @@ class Shard(Frozen):
     pages: tuple[Page, ...]
     kind: str
     recall: float
-    """Measured at 10 hits against exact search."""
+    """Measured at 10 hits against exact search, when it was built."""
+    built: int
+    """The rows that it had then."""
 
     @property
     def rows(self) -> int:
@@ -66,7 +68,7 @@ class Manifest(Frozen):
     sources: tuple[Source, ...]
     features: tuple[Part, ...]
     failures: Part
-    ledger: Part
+    ledger: tuple[Part, ...]
     shards: tuple[Shard, ...]
     labels: LabelReport
 
@@ -76,7 +78,7 @@ class Manifest(Frozen):
 
     def files(self) -> list[StoredFile]:
         shards = [file for shard in self.shards for file in (shard.index, *shard.pages)]
-        return [*self.features, self.failures, self.ledger, *shards]
+        return [*self.features, self.failures, *self.ledger, *shards]
 
 
 class Receipt(Frozen):

@@ -8,6 +8,7 @@ from shapebeam.schemas.settings import Frozen
 REPORT = "report.json"
 """Where in a collection the last run's report is."""
 LAST_SUCCESS = "store/last-success.json"
+Outcome = Literal["committed", "unchanged", "dry run", "failed"]
 
 
 class CatalogueReport(Frozen):
@@ -31,7 +32,7 @@ class Report(Frozen):
     """Counts are of this run, except `rows` and `labels`, which are the collection's."""
 
     action: str
-    outcome: Literal["committed", "unchanged", "dry run", "failed"]
+    outcome: Outcome
     started: datetime
     seconds: dict[str, float]
     version: int | None = None

@@ -82,12 +82,16 @@ class Info:
 
     @classmethod
     def of_stat(cls, path: str, stat: os.stat_result) -> "Info":
-        return cls(path, stat.st_size, stat.st_mtime, f"{stat.st_size}-{stat.st_mtime_ns}")
+        return cls(path, stat.st_size, stat.st_mtime, stamp_of_stat(stat))
 
     @classmethod
     def of_object(cls, path: str, meta: "ObjectMeta") -> "Info":
         modified = meta["last_modified"].timestamp()
         return cls(path, meta["size"], modified, f"{meta['size']}-{(meta['e_tag'] or str(modified)).strip(chr(34))}")
+
+
+def stamp_of_stat(stat: os.stat_result) -> str:
+    return f"{stat.st_size}-{stat.st_mtime_ns}"
 
 
 def info(location: str) -> Info:
@@ -218,8 +222,8 @@ class Folder:
             for parent, _, names in os.walk(self / under):
                 for name in names:
                     with suppress(FileNotFoundError):
-                        path = Path(parent, name)
-                        yield Info.of_stat(path.relative_to(self.location).as_posix(), path.stat())
+                        path = f"{parent.rstrip('/')}/{name}"
+                        yield Info.of_stat(path[len(self.location) + 1 :], os.stat(path))  # noqa: PTH116 - far faster
             return
         store, root = self._key("")
         with _as_os_error():

@@ -16,7 +16,7 @@ from shapebeam.geometry.raster import draw, portrait
 from shapebeam.geometry.rings import fitted
 from shapebeam.silhouettes.extract import extract
 from shapebeam.sources.options import make_sources
-from shapebeam.sources.read import all_entries, read_unit, scan_all
+from shapebeam.sources.read import all_entries, find_files, read_unit
 from shapebeam.sources.units import units
 
 COMMAND = [sys.executable, "-m", "shapebeam"]
@@ -79,7 +79,7 @@ def write(folder, files):
 
 def extracted(source, **options):
     """The batch that reading and extraction make of a small source."""
-    (unit,) = units(all_entries(scan_all(make_sources(source, options))))
+    (unit,) = units(all_entries(find_files(make_sources(source, options))))
     return extract(read_unit(unit))
 
 

@@ -16,7 +16,7 @@ import shapebeam
 from shapebeam import ShapebeamError, UsageError
 from shapebeam.generated import generate
 from shapebeam.sources.options import make_sources
-from shapebeam.sources.read import all_entries, read_unit, scan_all
+from shapebeam.sources.read import all_entries, find_files, read_unit
 from shapebeam.sources.units import units
 
 FILES = {f"vases/{i}.png": png(2, i) for i in range(3)}
@@ -152,7 +152,7 @@ def test_a_corrected_mask_is_read_again(tmp_path):
 
 
 def test_an_archive_replaced_between_listing_and_reading_gives_no_wrong_rows(tmp_path):
-    (unit,) = units(all_entries(scan_all(make_sources(write(tmp_path, {"a.tar": tar_of(FILES)}), {}))))
+    (unit,) = units(all_entries(find_files(make_sources(write(tmp_path, {"a.tar": tar_of(FILES)}), {}))))
     write(tmp_path, {"a.tar": tar_of({"x.png": bytes(20_000)} | FILES)})
     assert {failure.code for failure in read_unit(unit).failures} == {"unreadable"}
 

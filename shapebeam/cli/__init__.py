@@ -8,6 +8,7 @@ import sys
 
 import click
 
+from shapebeam.allocator import keep_freed_memory
 from shapebeam.cli import building, learning, looking
 from shapebeam.errors import ShapebeamError, UsageError
 
@@ -29,6 +30,7 @@ def main() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     gc.set_threshold(50_000)  # Importing PyTorch and Beam makes a million objects, none of them garbage.
+    keep_freed_memory()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     logging.getLogger("apache_beam.runners.common").setLevel(logging.CRITICAL)  # It logs what it then raises.
     try:

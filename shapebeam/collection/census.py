@@ -1,39 +1,36 @@
-"""A few numbers for every row of some parts: enough to work out what a run changes."""
+"""Where each row of some parts came from and what it holds: enough to work out what a run changes."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 
-from shapebeam.arrays import Array
+from shapebeam.collection.database import BATCH, Database
 from shapebeam.collection.store import Store
 from shapebeam.schemas.manifest import Part
+from shapebeam.schemas.tables import ROWS
 
-_ROW = np.dtype([("id", "i8"), ("content", "i8"), ("source", "i8"), ("place", "i8")])
-
-
-def codes(values: Iterable[object]) -> Array:
-    """Stand-ins for a source's location, or for a pair of location and file. They last for one process."""
-    return np.fromiter(map(hash, values), np.int64)
+_COLUMNS = ["id", "content_key", "source", "file", "member", "repeat", "page", "object"]
+_SCHEMA = pa.schema([*map(ROWS.field, _COLUMNS), ("part", pa.int32()), ("serial", pa.int64())])
 
 
-@dataclass(frozen=True)
 class Census:
-    parts: tuple[Part, ...]
-    rows: Array
+    """The table `census`. A row's `part` is its place in `parts`, and its `serial` counts through all of them."""
 
-    @classmethod
-    def of(cls, store: Store, parts: Sequence[Part]) -> "Census":
-        rows, done = np.empty(sum(part.rows for part in parts), _ROW), 0
-        for table in store.tables(parts, ["id", "content_key", "source", "file"]):
-            some, done = rows[done : done + len(table)], done + len(table)
-            sources, files = table["source"].to_pylist(), table["file"].to_pylist()
-            some["id"], some["content"] = table["id"].to_numpy(), table["content_key"].to_numpy()
-            some["source"], some["place"] = codes(sources), codes(zip(sources, files, strict=True))
-        return cls(tuple(parts), rows)
+    def __init__(self, database: Database, store: Store) -> None:
+        self.database, self.store = database, store
+        self.parts: list[Part] = []
+        self.starts = [0]
+        """The serial of each part's first row, and of the next row to come."""
+        database.run("CREATE TABLE census AS FROM nothing", nothing=_SCHEMA.empty_table())
 
-    def __add__(self, other: "Census") -> "Census":
-        return Census(self.parts + other.parts, np.concatenate([self.rows, other.rows]))
-
-    def by_part(self, values: Array) -> list[Array]:
-        return np.split(values, np.cumsum([part.rows for part in self.parts]))[:-1]
+    def add(self, parts: Sequence[Part]) -> None:
+        waiting, flushed = [], self.starts[-1]
+        for left, (part, table) in enumerate(zip(parts, self.store.tables(parts, _COLUMNS), strict=True), -len(parts)):
+            numbers = np.full(part.rows, len(self.parts), np.int32), self.starts[-1] + np.arange(part.rows)
+            waiting.append(pa.table([*table.columns, *numbers], schema=_SCHEMA))
+            self.parts.append(part)
+            self.starts.append(self.starts[-1] + part.rows)
+            if self.starts[-1] - flushed >= BATCH or left == -1:
+                self.database.run("INSERT INTO census FROM counted", counted=pa.concat_tables(waiting))
+                waiting, flushed = [], self.starts[-1]

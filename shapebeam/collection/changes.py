@@ -1,83 +1,103 @@
 """Which rows a run drops, and whether it may."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 import numpy as np
 
-from shapebeam.arrays import Array
-from shapebeam.collection.census import Census, codes
-from shapebeam.collection.ledger import Place
-from shapebeam.collection.store import Store
+from shapebeam.collection.census import Census
+from shapebeam.collection.database import table_of
+from shapebeam.collection.ledger import PLACES, Place
+from shapebeam.collection.parts import Piece
 from shapebeam.errors import ShapebeamError
+from shapebeam.schemas.manifest import Part
 from shapebeam.schemas.reasons import Reason
 from shapebeam.schemas.tables import Failure
 
 _HANDFUL = 5
 _SHARE = 0.1
 
-
-@dataclass(frozen=True)
-class Changes:
-    census: Census
-    """The old parts, then the new."""
-    dropped: Array
-    collisions: list[Failure]
-    added: int
-    changed: int
-    removed: int
-
-
-def reconcile(store: Store, old: Census, new: Census, replaced: set[Place]) -> Changes:
-    """The rows of `replaced` files go. So does any other row that a newer one of the same origin follows."""
-    census = old + new
-    dropped = np.zeros(len(census.rows), bool)
-    dropped[: len(old.rows)] = np.isin(old.rows["place"], codes(replaced))
-    collisions = _settle_repeated_ids(store, census, dropped)
-    fresh = new.rows[~dropped[len(old.rows) :]]
-    _, before, after = np.intersect1d(old.rows["id"], fresh["id"], assume_unique=True, return_indices=True)
-    changed = int(np.count_nonzero(old.rows["content"][before] != fresh["content"][after]))
-    removed = int(dropped[: len(old.rows)].sum()) - len(before)
-    return Changes(census, dropped, collisions, len(fresh) - len(after), changed, removed)
-
-
-def _settle_repeated_ids(store: Store, census: Census, dropped: Array) -> list[Failure]:
-    ids, counts = np.unique(census.rows["id"][~dropped], return_counts=True)
-    repeated = np.isin(census.rows["id"], ids[counts > 1]) & ~dropped
-    holders: dict[int, tuple[int, tuple[object, ...]]] = {}
-    collisions, start = [], 0
-    for part, involved in zip(census.parts, census.by_part(repeated), strict=True):
-        if involved.any():
-            table = store.table(part, ["id", "file", "source", "member", "repeat", "page", "object"]).filter(involved)
-            for at, row in zip((start + np.flatnonzero(involved)).tolist(), table.to_pylist(), strict=True):
-                identity, file, *origin = row.values()
-                earlier, holder = holders.setdefault(identity, (at, tuple(origin)))
-                if holder != tuple(origin):
-                    dropped[at] = True
-                    reason = f"its id is already that of {holder[1]} in {holder[0]}; rename the file"
-                    collisions.append(Failure(row["source"], file, row["member"], "write", Reason.ID_COLLISION, reason))
-                elif earlier != at:
-                    dropped[earlier], holders[identity] = True, (at, holder)
-        start += part.rows
-    return collisions
-
-
-def check_losses(old: Census, changes: Changes, locations: Sequence[str], failures: Sequence[Failure]) -> None:
-    """Refuse to lose much of any source. A row that lives on under another name is not lost."""
-    rows, dropped = changes.census.rows, changes.dropped
-    fresh = rows[len(old.rows) :][~dropped[len(old.rows) :]]
-    lost = (
-        dropped[: len(old.rows)]
-        & ~np.isin(old.rows["id"], fresh["id"])
-        & ~np.isin(old.rows["content"], fresh["content"])
+# The rows of redone files go, unless they are spared. Of the rows with one id, the first one's origin holds it,
+# and the newest row of that origin stays.
+_RECONCILE = """
+    CREATE VIEW old AS FROM census WHERE serial < {first_new};
+    CREATE VIEW new AS FROM census WHERE serial >= {first_new};
+    CREATE TABLE outdated AS
+        SELECT serial FROM old SEMI JOIN (FROM redone ANTI JOIN spared USING (source, file)) USING (source, file);
+    CREATE VIEW claims AS FROM census SEMI JOIN new USING (id) ANTI JOIN outdated USING (serial);
+    CREATE TABLE contested AS SELECT id FROM claims GROUP BY id HAVING count(*) > 1;
+    CREATE TABLE beaten AS
+        SELECT
+            serial, source, file, member,
+            first(origin) OVER (PARTITION BY id ORDER BY serial) AS holder,
+            origin IS DISTINCT FROM holder AS collides
+        FROM (
+            SELECT *, struct_pack(source, member, repeat, page, object) AS origin
+            FROM claims SEMI JOIN contested USING (id)
+        )
+        QUALIFY collides OR serial < max(serial) OVER (PARTITION BY id, origin);
+    CREATE TABLE dropped AS
+        SELECT serial, part, id, content_key, source
+        FROM census SEMI JOIN (FROM outdated UNION ALL SELECT serial FROM beaten) USING (serial);
+    CREATE VIEW fresh AS FROM new ANTI JOIN dropped USING (serial);
+    CREATE VIEW stale AS FROM dropped WHERE serial < {first_new};
+    SELECT
+        (SELECT count(*) FROM fresh), (SELECT count(*) FROM stale),
+        count(*), count(*) FILTER (stale.content_key != fresh.content_key)
+    FROM stale JOIN fresh USING (id);
+"""
+_LOSSES = """
+    SELECT source, lost, total
+    FROM (
+        SELECT source, count(*) AS lost
+        FROM stale ANTI JOIN fresh USING (id) ANTI JOIN fresh AS again USING (content_key) GROUP BY source
     )
-    names = dict(zip(codes(locations).tolist(), locations, strict=True))
-    for code, count in zip(*np.unique(old.rows["source"][lost], return_counts=True), strict=True):
-        total = np.count_nonzero(old.rows["source"] == code)
-        if code in names and count > max(_HANDFUL, _SHARE * total):
-            failed = sum(failure.source == names[code] for failure in failures)
-            raise ShapebeamError(
-                f"this run would drop {count} of the {total} rows of {names[code]}"
-                + f", where {failed} files now fail" * bool(failed)
-                + "; nothing was committed. If that is right, pass --allow-drop"
-            )
+    JOIN (SELECT source, count(*) AS total FROM old GROUP BY source) USING (source)
+    ORDER BY source
+"""
+
+
+class Changes:
+    def __init__(self, census: Census, new_parts: Sequence[Part], spared: Iterable[Place]) -> None:
+        """`census` is of the old parts. Files that are `spared` were not read to their end, and keep their rows."""
+        self._census, self._database, first_new = census, census.database, census.starts[-1]
+        census.add(new_parts)
+        ((fresh, stale, both, changed),) = self._database.run(
+            _RECONCILE.format(first_new=first_new), spared=table_of(list(spared), PLACES)
+        )
+        self.added, self.changed, self.removed = fresh - both, changed, stale - both
+        query = "SELECT source, file, member, holder.member || ' in ' || holder.source FROM beaten WHERE collides"
+        self.collisions = [
+            Failure(source, file, member, "write", Reason.ID_COLLISION, f"its id is that of {holder}; rename the file")
+            for source, file, member, holder in self._database.run(query)
+        ]
+
+    def pieces(self) -> list[Piece]:
+        """What remains of each part, the old ones first."""
+        pieces = list(map(Piece, self._census.parts))
+        rows = self._database.rows("SELECT part, serial FROM dropped ORDER BY serial")
+        for number, group in groupby(rows, lambda row: row[0]):
+            positions = np.array([serial for _, serial in group]) - self._census.starts[number]
+            pieces[number] = Piece.without(pieces[number].part, positions)
+        return pieces
+
+    def sources_by_part(self) -> dict[int, list[str]]:
+        """The locations that the remaining rows of each old part name."""
+        found = defaultdict(list)
+        query = "SELECT DISTINCT part, source FROM old ANTI JOIN dropped USING (serial) ORDER BY ALL"
+        for number, source in self._database.rows(query):
+            found[number].append(source)
+        return found
+
+    def check_losses(self, locations: Iterable[str], failures: Sequence[Failure]) -> None:
+        """Refuse to lose much of any source. A row that lives on under another name is not lost."""
+        kept = set(locations)
+        for source, lost, total in self._database.run(_LOSSES) if self.removed else ():
+            if source in kept and lost > max(_HANDFUL, _SHARE * total):
+                failed = sum(failure.source == source for failure in failures)
+                raise ShapebeamError(
+                    f"this run would drop {lost} of the {total} rows of {source}"
+                    + f", where {failed} files now fail" * bool(failed)
+                    + "; nothing was committed. If that is right, pass --allow-drop"
+                )

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
@@ -76,25 +76,30 @@ def tidy(store: Store, keep_days: float, spent: Sequence[str] = ()) -> None:
     limit = (datetime.now(UTC) - timedelta(days=keep_days)).timestamp()
     # A version is as old as its replacement. The one before the newest always stays.
     expired = [old for old, new in pairwise(versions[:-1]) if written.get(store.manifest_path(new), limit + 1) <= limit]
+    receipts = {path for path in spent if path.startswith("store/receipts/")}
+    store.delete(sorted(receipts))
+    # A sweep reads every manifest, so the more there are, the fewer commits make one. What is missed turns stray.
+    if versions[-1] % 2 ** max((len(versions) - len(expired)).bit_length() - 5, 0):
+        return
     stray = [
         file.path
         for folder in _SWEPT
         for file in store.files(f"store/{folder}/")
         if file.modified < time.time() - _STRAY_SECONDS
     ]
-    receipts = {path for path in spent if path.startswith("store/receipts/")}
-    store.delete(sorted(receipts))
-    if not (expired or stray or set(spent) - receipts):  # Which saves reading every manifest.
+    if not (expired or stray or set(spent) - receipts):
         return
-    named = {version: _named(store, version) for version in versions}
-    kept = set().union(*(paths for version, paths in named.items() if version not in expired))
+    kept = _named(store, set(versions) - set(expired))
     waiting = filter(None, map(pending(store).find, pending(store).names()))
     kept |= {file.path for receipt in waiting for file in receipt.files()}
+    dead = {*stray, *spent, *_named(store, expired)} - kept
     store.delete([store.manifest_path(version) for version in expired])
-    store.delete(sorted({*stray, *spent}.union(*(named[version] for version in expired)) - kept))
+    store.delete(sorted(dead))
 
 
-def _named(store: Store, version: int) -> set[str]:
-    manifest = store.manifest(version)
-    model = store.files(f"store/models/{manifest.recipe.model}/")
-    return {file.path for file in manifest.files()} | {file.path for file in model}
+def _named(store: Store, versions: Iterable[int]) -> set[str]:
+    paths, models = set[str](), set[str]()
+    for manifest in map(store.manifest, versions):
+        paths.update(file.path for file in manifest.files())
+        models.add(manifest.recipe.model)
+    return paths | {file.path for model in models for file in store.files(f"store/models/{model}/")}

@@ -39,6 +39,12 @@ def build_index(ids: Array, pages: Sequence[Array], bytes_a_row: float | None) -
     return memoryview(faiss.serialize_index(index)), kind, recall
 
 
+def without_ids(data: bytes, ids: Array) -> memoryview:
+    index = faiss.deserialize_index(np.frombuffer(data, np.uint8))
+    index.remove_ids(ids)
+    return memoryview(faiss.serialize_index(index))
+
+
 def _sample(pages: Sequence[Array], count: int, rng: np.random.Generator) -> Array:
     total = sum(map(len, pages))
     taken = [page[rng.choice(len(page), -(-count * len(page) // total), replace=False)] for page in pages]

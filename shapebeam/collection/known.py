@@ -1,58 +1,62 @@
 """Finding the rows of content that the collection has already, under whatever name."""
 
+import tempfile
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
-import safetensors.numpy
 
 from shapebeam.arrays import Array
 from shapebeam.batch import Batch
 from shapebeam.collection.census import Census
+from shapebeam.collection.database import table_of
 from shapebeam.collection.store import Store
 from shapebeam.labels import labelled
-from shapebeam.schemas.manifest import Manifest, Part
-from shapebeam.schemas.tables import ORIGIN
+from shapebeam.schemas.manifest import Part
+from shapebeam.schemas.tables import ORIGIN, Failure
 from shapebeam.silhouettes.extract import origin_of
 from shapebeam.storage import Folder, read_bytes
+
+_KEY = np.dtype([("key", "i8"), ("part", "i8")])
+_MEMBERS = pa.schema({"source": pa.string(), "member": pa.string()})
 
 
 @dataclass(frozen=True)
 class Known:
-    """Small enough to travel in a transform. Each worker fetches the keys once."""
+    """Small enough to travel in a transform. Each worker fetches the keys once, to its own disk."""
 
     store: Store
     version: int
-    keys: str
+    files: tuple[str, ...]
+    """The keys in order, each with the number of a part that has it."""
 
     @classmethod
-    def of(cls, store: Store, base: Manifest, census: Census, spool: Folder) -> "Known":
+    def of(cls, census: Census, version: int, failures: Sequence[Failure], spool: Folder) -> "Known | None":
         """Files that also have a failure are left out, as reuse would lose it."""
-        failed = store.table(base.failures, ["source", "member"])
-        places = set(zip(*failed.to_pydict().values(), strict=True))
-        usable = np.ones(len(census.rows), bool)
-        if places:
-            tables = store.tables(census.parts, ["source", "member"])
-            for some, table in zip(census.by_part(usable), tables, strict=True):
-                some[:] = [place not in places for place in zip(*table.to_pydict().values(), strict=True)]
-        parts = np.arange(len(census.parts), dtype=np.int32).repeat([part.rows for part in census.parts])
-        keys, first = np.unique(census.rows["content"][usable], return_index=True)
-        spool.write("known", safetensors.numpy.save({"keys": keys, "parts": parts[usable][first]}))
-        return cls(store, base.version, spool / "known")
+        members = table_of([(failure.source, failure.member) for failure in failures], _MEMBERS)
+        census.database.run("CREATE TABLE failed AS FROM members", members=members)
+        query = "SELECT content_key, part FROM census ANTI JOIN failed USING (source, member) ORDER BY ALL"
+        files: list[str] = []
+        for batch in census.database.batches(query, 1 << 19):
+            name = f"known-{len(files)}"
+            spool.write(name, np.rec.fromarrays([column.to_numpy() for column in batch.columns], _KEY).tobytes())
+            files.append(spool / name)
+        return cls(census.store, version, tuple(files)) if files else None
 
     def reuse(self, batch: Batch) -> Batch:
-        keys, places, parts = _load(self)
+        known, parts = _load(self)
         wanted = np.array([entry.content_key for entry in batch.entries], np.int64)
-        at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-        found = keys[at] == wanted if len(keys) else np.zeros(len(wanted), bool)
+        nearest = known[np.searchsorted(known["key"], wanted).clip(max=len(known) - 1)]
+        found, places = nearest["key"] == wanted, nearest["part"]
         if not found.any():
             return batch
         tables = []
-        for place in np.unique(places[at[found]]):
+        for place in np.unique(places[found]):
             table = self.store.table(parts[place])
-            mine = wanted[found & (places[at] == place)]
+            mine = wanted[found & (places == place)]
             origins, rows, rows_of = [], [], _rows_by_content(table, set(mine.tolist()))
             for entry, key in zip(batch.entries, wanted.tolist(), strict=True):
                 for (page, number), row in rows_of.get(key, {}).items():
@@ -62,7 +66,7 @@ class Known:
             for i, (field, values) in enumerate(zip(ORIGIN, zip(*origins, strict=True), strict=True)):
                 table = table.set_column(i, field.name, pa.array(values, field.type))
             tables.append(table)
-        rest = tuple(entry for entry, known in zip(batch.entries, found, strict=True) if not known)
+        rest = tuple(entry for entry, reused in zip(batch.entries, found, strict=True) if not reused)
         return replace(batch, entries=rest, reused=labelled(pa.concat_tables(tables), batch.sources))
 
 
@@ -77,6 +81,8 @@ def _rows_by_content(table: pa.Table, keys: set[int]) -> dict[int, dict[tuple[in
 
 
 @lru_cache(maxsize=1)
-def _load(known: Known) -> tuple[Array, Array, tuple[Part, ...]]:
-    arrays = safetensors.numpy.load(read_bytes(known.keys))
-    return arrays["keys"], arrays["parts"], known.store.manifest(known.version).features
+def _load(known: Known) -> tuple[Array, tuple[Part, ...]]:
+    with tempfile.TemporaryFile() as copy:
+        copy.writelines(map(read_bytes, known.files))
+        copy.flush()
+        return np.memmap(copy, _KEY, "r"), known.store.manifest(known.version).features

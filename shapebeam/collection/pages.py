@@ -20,19 +20,37 @@ from shapebeam.schemas.tables import ROWS, vectors_of
 
 PAGE_ROWS = 8192
 COLUMNS = [name for name in ROWS.names if name not in ("sidecar", "notes", "label_from", "content_key")]
+_NAMES = ["id", "source", "label", "fields"]
 _TYPES = {"I64": np.int64, "F16": np.float16, "U8": np.uint8}
 
 
 def write_page(store: Store, parts: Sequence[Part]) -> tuple[Page, Array, Array]:
     """The page, its ids and its vectors."""
-    table = pa.concat_tables(store.table(part, [*COLUMNS, "embedding"]) for part in parts)
-    rows, sink = table.select(COLUMNS).combine_chunks(), pa.BufferOutputStream()
+    table = pa.concat_tables(store.tables(parts, [*COLUMNS, "embedding"]))
+    vectors = vectors_of(table["embedding"]).astype(np.float16)
+    return _stored(store, table.select(COLUMNS), vectors, parts), table["id"].to_numpy(), vectors
+
+
+def trim_page(store: Store, page: Page, parts: Sequence[Part]) -> tuple[Page, Array]:
+    """The page of `parts`, which hold some of the rows of `page`, perhaps renamed; and the ids that it loses.
+
+    Shapes and vectors come from the old page, which is several times faster than from Parquet.
+    """
+    old, names = OpenPage(store.buffer(page)), pa.concat_tables(store.tables(parts, _NAMES))
+    kept = np.isin(old.ids, names["id"].to_numpy())
+    edges = np.flatnonzero(np.diff(np.r_[False, kept, False])).reshape(-1, 2)
+    rows = pa.Table.from_batches(old.rows[start:stop] for start, stop in edges.tolist())
+    rows = pa.table({name: (names if name in _NAMES else rows)[name] for name in COLUMNS})
+    return _stored(store, rows, old.vectors[kept], parts), old.ids[~kept]
+
+
+def _stored(store: Store, rows: pa.Table, vectors: Array, parts: Sequence[Part]) -> Page:
+    sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, rows.schema) as writer:
-        writer.write_table(rows)
-    ids, vectors = table["id"].to_numpy(), vectors_of(table["embedding"]).astype(np.float16)
-    arrays = {"ids": ids, "vectors": vectors, "rows": np.frombuffer(sink.getvalue(), np.uint8)}
+        writer.write_table(rows.combine_chunks())
+    arrays = {"ids": rows["id"].to_numpy(), "vectors": vectors, "rows": np.frombuffer(sink.getvalue(), np.uint8)}
     stored = store.put("pages", "safetensors", safetensors.numpy.save(arrays))
-    return Page(**dict(stored), rows=len(ids), parts=tuple(part.path for part in parts)), ids, vectors
+    return Page(**dict(stored), rows=len(rows), parts=tuple(part.path for part in parts))
 
 
 class OpenPage:

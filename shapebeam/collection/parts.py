@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import xxhash
 
+from shapebeam.arrays import Array
 from shapebeam.batch import Batch
 from shapebeam.collection.receipts import Receipts
 from shapebeam.collection.store import Store
@@ -38,12 +42,33 @@ def write_part(batch: Batch, store: Store, receipts: Receipts, standalone: bool 
     return receipt
 
 
+class Piece(NamedTuple):
+    """What remains of a part."""
+
+    part: Part
+    dropped: bytes = b""
+    """A bit for each row, or nothing if all remain."""
+
+    @classmethod
+    def without(cls, part: Part, positions: Array) -> "Piece":
+        return cls(part, np.packbits(np.bincount(positions, minlength=part.rows)).tobytes())
+
+    @property
+    def rows(self) -> int:
+        return self.part.rows - int.from_bytes(self.dropped).bit_count()
+
+    def read(self, store: Store) -> list[pa.Table]:
+        """Slices, which are many times cheaper than filtering nested lists."""
+        table, dropped = store.table(self.part), np.flatnonzero(np.unpackbits(np.frombuffer(self.dropped, np.uint8)))
+        edges = pairwise([-1, *dropped.tolist(), len(table)])
+        return [table.slice(before + 1, after - before - 1) for before, after in edges if after > before + 1]
+
+
 @dataclass(frozen=True)
 class Revision:
     """A task: make one part out of stored ones, without their sources."""
 
-    parts: tuple[tuple[Part, tuple[int, ...]], ...]
-    """Each with the positions of its rows to drop."""
+    pieces: tuple[Piece, ...]
     recipe: Recipe
     sources: tuple[tuple[str, Source], ...] = ()
     """For naming the rows anew: each source by the location that the rows have now."""
@@ -57,15 +82,15 @@ class Revision:
 
     @property
     def seconds(self) -> float:
-        return sum(part.rows for part, _ in self.parts) * (0.002 if self.compute else 2e-5)
+        return sum(piece.part.rows for piece in self.pieces) * (0.002 if self.compute else 2e-5)
+
+    @property
+    def continues(self) -> Part | None:
+        """The one part whose place in a shard this takes, if its vectors stay the same."""
+        return self.pieces[0].part if len(self.pieces) == 1 and "embedding" not in self.stale else None
 
     def read(self, store: Store) -> Batch:
-        tables = []
-        for part, dropped in self.parts:
-            table = store.table(part)
-            edges = zip((-1, *dropped), (*dropped, len(table)), strict=True)
-            tables += [table.slice(before + 1, after - before - 1) for before, after in edges if after > before + 1]
-        table = pa.concat_tables(tables).combine_chunks()
+        table = pa.concat_tables(some for piece in self.pieces for some in piece.read(store)).combine_chunks()
         table = table.drop_columns([name for name in self.stale if name in table.column_names])
         if sources := dict(self.sources):
             locations = pa.array([sources[old].location for old in table["source"].to_pylist()], pa.string())

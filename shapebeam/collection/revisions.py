@@ -1,12 +1,10 @@
 """Which parts must be written again: to drop rows, rename them, compute them anew or merge small files."""
 
 from collections.abc import Sequence
+from itertools import accumulate, groupby
 
-import numpy as np
-
-from shapebeam.collection.census import codes
 from shapebeam.collection.changes import Changes
-from shapebeam.collection.parts import Revision
+from shapebeam.collection.parts import Piece, Revision
 from shapebeam.collection.shards import SMALL_SHARD
 from shapebeam.descriptors import column_of
 from shapebeam.schemas.manifest import Manifest, Part, Recipe
@@ -22,43 +20,42 @@ def plan_revisions(
     changes: Changes, base: Manifest | None, recipe: Recipe, sources: Sequence[Source]
 ) -> list[Part | Revision]:
     """The new version's parts, in order: each as it is, or as the task that makes it."""
-    census, old_count = changes.census, len(base.features) if base else 0
-    now = {source.key: source for source in sources}
-    before = [(source, now[source.key]) for source in (base.sources if base else ()) if source.key in now]
-    by_location = {source.location: source for source in sources} | {old.location: new for old, new in before}
-    by_code = dict(zip(codes(by_location).tolist(), by_location.items(), strict=True))
-    renamed = set(codes(old.location for old, new in before if old.naming != new.naming).tolist())
+    old_count = len(base.features) if base else 0
+    namings = _namings(changes, base.sources, sources) if base else {}
     outdated = base is not None and base.recipe != recipe
     stale = _stale_columns(base.recipe, recipe) if base and outdated else ()
     settled = {path for shard in (base.shards if base else ()) if shard.rows > SMALL_SHARD for path in shard.parts}
 
     plan: list[Part | Revision] = []
-    small: list[tuple[Part, tuple[int, ...]]] = []
-    small_at: list[int] = []
-    each = zip(census.parts, census.by_part(changes.dropped), census.by_part(census.rows["source"]), strict=True)
-    for i, (part, dropped, owners) in enumerate(each):
-        if dropped.all():
+    small: dict[int, Piece] = {}
+    for number, piece in enumerate(changes.pieces()):
+        if not piece.rows:
             continue
-        piece, present = (
-            (part, tuple(np.flatnonzero(dropped).tolist())),
-            set(np.unique(owners[~dropped]).tolist()),
-        )
-        rename, compute = i < old_count and bool(present & renamed), i < old_count and outdated
-        if not (rename or compute) and (~dropped).sum() < _SMALL_PART and (piece[1] or part.path not in settled):
-            small.append(piece)
-            small_at.append(len(plan))
-        naming = tuple(sorted(by_code[code] for code in present)) if rename else ()
-        revise = rename or compute or piece[1]
-        plan.append(Revision((piece,), recipe, naming, stale * compute, compute) if revise else part)
+        naming, compute = namings.get(number, ()), outdated and number < old_count
+        if not (naming or compute) and piece.rows < _SMALL_PART and (piece.dropped or piece.part.path not in settled):
+            small[len(plan)] = piece
+        revise = naming or compute or piece.dropped
+        plan.append(Revision((piece,), recipe, naming, stale * compute, compute) if revise else piece.part)
     if len(small) <= _MOST_SMALL_PARTS:
         return plan
-    merged = set(small_at)
-    return [item for at, item in enumerate(plan) if at not in merged] + _merged(small, recipe)
+    ends = accumulate(piece.rows for piece in small.values())
+    groups = groupby(zip(ends, small.values(), strict=True), lambda item: item[0] // _MERGED_PART)
+    merged = [Revision(tuple(piece for _, piece in group), recipe) for _, group in groups]
+    return [item for at, item in enumerate(plan) if at not in small] + [*merged]
 
 
-def _merged(pieces: list[tuple[Part, tuple[int, ...]]], recipe: Recipe) -> list[Part | Revision]:
-    groups = np.cumsum([part.rows - len(dropped) for part, dropped in pieces]) // _MERGED_PART
-    return [Revision(tuple(pieces[i] for i in np.flatnonzero(groups == group)), recipe) for group in np.unique(groups)]
+def _namings(
+    changes: Changes, before: Sequence[Source], after: Sequence[Source]
+) -> dict[int, tuple[tuple[str, Source], ...]]:
+    """For each old part whose rows get another source, label or fields: its sources, by their old locations."""
+    by_key = {source.key: source for source in after}
+    now = {old.location: by_key[old.key] for old in before if old.key in by_key}
+    renamed = {old.location for old in before if old.location in now and old.naming != now[old.location].naming}
+    return {
+        number: tuple((location, now[location]) for location in locations)
+        for number, locations in (changes.sources_by_part() if renamed else {}).items()
+        if not renamed.isdisjoint(locations)
+    }
 
 
 def _stale_columns(old: Recipe, new: Recipe) -> tuple[str, ...]:

@@ -91,6 +91,10 @@ class Store(Folder):
         stored = self.put(folder, "parquet", memoryview(parquet_bytes(table)).cast("B"))
         return Part(path=stored.path, size=stored.size, rows=len(table))
 
+    def buffer(self, file: StoredFile) -> pa.Buffer:
+        with self._open(file, whole=True) as opened:
+            return opened.read_buffer()
+
     def table(self, part: Part, columns: Sequence[str] | None = None) -> pa.Table:
         try:
             with self._open(part, whole=columns is None) as file:
@@ -98,7 +102,7 @@ class Store(Folder):
         except (FileNotFoundError, pa.ArrowInvalid):
             raise ShapebeamError(f"{self / part.path} is lost or damaged; run `shapebeam verify`") from None
 
-    def _open(self, part: Part, whole: bool) -> pa.NativeFile:
+    def _open(self, part: StoredFile, whole: bool) -> pa.NativeFile:
         if not is_remote(self.location):
             return pa.memory_map(self / part.path)
         if whole:

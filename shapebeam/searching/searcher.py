@@ -25,7 +25,7 @@ from shapebeam.searching.ranking import Ranker, Ranking
 from shapebeam.searching.results import Answer, Hit, Results
 from shapebeam.silhouettes.extract import extract
 from shapebeam.sources.options import Locations, ReadOptions, make_sources, read_options
-from shapebeam.sources.read import all_entries, nothing_in, read_unit, scan_all
+from shapebeam.sources.read import all_entries, find_files, nothing_in, read_unit
 from shapebeam.sources.units import units
 from shapebeam.storage import Location
 
@@ -75,13 +75,13 @@ class Searcher:
         """One at a time, however large the queries. Files among `outputs` are not read."""
         self._checked(options)
         sources = make_sources(queries, read_options(options, RankOptions))
-        scans, answered = scan_all(sources, [self.collection.store.location, *outputs]), False
-        for unit in units(all_entries(scans)):
+        files, answered = find_files(sources, [self.collection.store.location, *outputs]), False
+        for unit in units(all_entries(files)):
             for answer in self.answer_batch(read_unit(unit), options):
                 answered = True
                 yield answer
         if not answered:
-            raise nothing_in(sources[0].location, scans[0].skipped)
+            raise nothing_in(sources[0].location, files[0][0].skipped)
 
     def answer_batch(self, files: Batch, options: RankOptions) -> Iterator[Answer]:
         batch = extract(files, self._device)

@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from shapebeam.schemas.settings import Selection
 
@@ -47,14 +48,21 @@ def is_system(name: str) -> bool:
 
 def kind_of(path: str) -> Kind:
     """A compressed file is of its content's kind."""
-    if any(map(is_system, path.split("/"))):
+    folder, _, name = path.rpartition("/")
+    if is_system(name) or _is_within_system(folder):
         return Kind.SYSTEM
-    return _KINDS.get(suffix_of(unwrapped(path)) or suffix_of(path), Kind.OTHER)
+    suffix = suffix_of(name)
+    return _KINDS.get(suffix_of(unwrapped(name)) or suffix if suffix in _WRAPPERS else suffix, Kind.OTHER)
+
+
+@lru_cache(maxsize=256)
+def _is_within_system(folder: str) -> bool:
+    return any(map(is_system, folder.split("/")))
 
 
 def is_wanted(member: str, kind: Kind, selection: Selection) -> bool:
     """An archive is opened unless it is excluded, as its members may be included."""
-    if _matches(member, selection.exclude):
+    if selection.exclude and _matches(member, selection.exclude):
         return False
     return not selection.include or kind in (Kind.ARCHIVE, Kind.SIDECAR) or _matches(member, selection.include)
 

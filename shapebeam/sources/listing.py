@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,24 +21,29 @@ class File(NamedTuple):
     stamp: str = ""
 
 
-def list_files(location: str, outputs: Sequence[str] = ()) -> list[File]:
-    """The files of a file, folder or glob, in order, less our own `outputs`. OSError if it is not there."""
-    if not _is_folder(location):
-        try:
-            found = storage.info(location)
-        except (FileNotFoundError, NotADirectoryError):
-            if location.startswith("http") or not (glob.has_magic(location) or storage.is_remote(location)):
-                raise FileNotFoundError("no such file or folder") from None
-        else:
-            return [_file("", location, found)]
-    files = _list_folder(location, outputs) if _is_folder(location) or storage.is_remote(location) else []
-    if not files and glob.has_magic(location) and not _is_folder(location):
+def list_files(location: str, outputs: Sequence[str] = ()) -> Iterator[File]:
+    """The files of a file, folder or glob, in no order, less our own `outputs`. OSError if it is not there."""
+    if _is_folder(location):
+        yield from _list_folder(location, outputs)
+        return
+    try:
+        found = storage.info(location)
+    except (FileNotFoundError, NotADirectoryError):
+        if location.startswith("http") or not (glob.has_magic(location) or storage.is_remote(location)):
+            raise FileNotFoundError("no such file or folder") from None
+    else:
+        yield File("", Span(location, found.size), found.stamp)
+        return
+    files = _list_folder(location, outputs) if storage.is_remote(location) else iter(())
+    if first := next(files, None):
+        yield from chain([first], files)
+    elif glob.has_magic(location):
         root = root_of(location)
         parts = location[len(root) + 1 :].split("/")
         matches = _glob_pattern(parts).match
-        listed = _list_folder(root, outputs, parts)
-        files = [file for file in listed if matches(file.path) or file.path.endswith("/")]
-    return sorted(files, key=lambda file: file.path)
+        yield from (
+            file for file in _list_folder(root, outputs, parts) if matches(file.path) or file.path.endswith("/")
+        )
 
 
 def root_of(location: str) -> str:
@@ -66,17 +72,13 @@ def _glob_pattern(parts: list[str]) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
-def _file(path: str, location: str, found: storage.Info) -> File:
-    return File(readable(path), Span(location, found.size), found.stamp)
-
-
-def _list_folder(root: str, outputs: Sequence[str], parts: list[str] | None = None) -> list[File]:
+def _list_folder(root: str, outputs: Sequence[str], parts: list[str] | None = None) -> Iterator[File]:
     if storage.is_remote(root):
         ours = tuple(f"{output}/" for output in outputs)
-        listed = (_file(found.path, f"{root}/{found.path}", found) for found in storage.Folder(root).files())
-        return [file for file in listed if not f"{root}/{file.path}/".startswith(ours)]
+        listed = (found for found in storage.Folder(root).files() if not f"{root}/{found.path}/".startswith(ours))
+        return (File(found.path, Span(f"{root}/{found.path}", found.size), found.stamp) for found in listed)
     ours_on_disk = {(stat.st_dev, stat.st_ino) for stat in map(os.stat, filter(os.path.exists, outputs))}
-    return list(_walk(root or "/", "", frozenset(ours_on_disk), parts or []))
+    return _walk(root or "/", "", frozenset(ours_on_disk), parts or [])
 
 
 def _walk(folder: str, prefix: str, avoided: frozenset[tuple[int, int]], parts: list[str]) -> Iterator[File]:
@@ -96,7 +98,7 @@ def _walk(folder: str, prefix: str, avoided: frozenset[tuple[int, int]], parts: 
                 if is_folder and not is_system(child.name):
                     yield from _walk(child.path, path + "/", avoided, [] if "**" in parts[:1] else parts[1:])
                 elif child.is_file():
-                    yield _file(path, child.path, storage.Info.of_stat(path, stat))
+                    yield File(readable(path), Span(child.path, stat.st_size), storage.stamp_of_stat(stat))
             except OSError as error:
                 # A dead link without a suffix may be a disk that is not mounted.
                 is_folder = is_folder or (child.is_symlink() and "." not in child.name)

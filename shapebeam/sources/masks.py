@@ -50,21 +50,17 @@ def _fixed_folder(template: str) -> str:
     return template.partition("{")[0].rpartition("/")[0]
 
 
-def outside_folder(template: str) -> str | None:
-    """The folder or archive that holds the masks, if it is not within the source."""
-    return _fixed_folder(template) if template.startswith("/") or storage.is_remote(template) else None
-
-
 class Template:
     def __init__(self, template: str) -> None:
-        self._outside = outside_folder(template)
-        self._template = template[len(self._outside) + 1 :] if self._outside else template
+        self.outside = _fixed_folder(template) if template.startswith("/") or storage.is_remote(template) else None
+        """The folder or archive that holds the masks, if it is not within the source."""
+        self._template = template[len(self.outside) + 1 :] if self.outside else template
         parsed = string.Formatter().parse(posixpath.normpath(self._template).replace("../", "").lower())
         pattern = "".join(re.escape(text) + _PLACEHOLDERS.get(name or "", "") for text, name, _, _ in parsed)
         self._pattern = re.compile("(?:.*/)?" + re.sub(r"(?<!\^)/", "/(?:.*/)?", pattern))
 
     def is_mask(self, member: str) -> bool:
-        return not self._outside and bool(self._pattern.fullmatch(member.lower()))
+        return not self.outside and bool(self._pattern.fullmatch(member.lower()))
 
     def find(self, member: str, masks: Mapping[str, Entry]) -> Entry | None:
         """`masks` is keyed by lower-case member."""
@@ -80,7 +76,7 @@ class Template:
             "folder": "/".join(folders),
         }
         folder, _, file = self._template.lower().format_map(values).rpartition("/")
-        if self._outside:
+        if self.outside:
             paths = [[folder, *folders[depth:]] for depth in range(len(folders) + 1)]
         else:
             paths = [

@@ -12,29 +12,35 @@ from shapebeam.schemas.settings import Source
 from shapebeam.sources.archives import is_streamed
 from shapebeam.sources.entries import Entry, Problem, Span
 from shapebeam.sources.kinds import Kind, kind_of
+from shapebeam.sources.listing import File
 from shapebeam.sources.options import ReadOptions, make_sources
 from shapebeam.sources.scan import Scan, unpack
 from shapebeam.sources.units import Unit, fetch, units
 
-
-def scan_all(sources: Iterable[Source], outputs: Sequence[str] = ()) -> list[Scan]:
-    """Raises ShapebeamError for a source that is missing or empty."""
-    scans = []
-    for source in sources:
-        try:
-            scans.append(scan := Scan(source, outputs))
-        except OSError as error:
-            raise unreadable(source.location, error) from None
-        if not scan.files:
-            raise nothing_in(source.location, scan.skipped)
-    return scans
+Found = tuple[Scan, Entry]
+"""A loose file or a whole archive, with the scan that can open it."""
 
 
-def check_not_empty(scan: Scan) -> None:
-    """Look into archives only as far as their first image or outline."""
-    skipped = Counter(scan.skipped)
-    if not any(next(unpack(file, skipped), None) for file in scan.files):
-        raise nothing_in(scan.source.location, skipped)
+def find_files(sources: Iterable[Source], outputs: Sequence[str] = ()) -> list[Found]:
+    """In order. Raises ShapebeamError for a source that is missing or empty."""
+    scans = (Scan(source, outputs) for source in sources)
+    return [(scan, scan.entry(file)) for scan in scans for file in sorted(required(scan), key=lambda file: file.path)]
+
+
+def required(scan: Scan, look_inside: bool = False) -> Iterator[File]:
+    """The files of a source that must be there and hold something.
+
+    To `look_inside` is to open archives, as far as the first image or outline.
+    """
+    found, skipped = False, Counter[str]()
+    try:
+        for file in scan.files():
+            found = found or not look_inside or any(unpack(scan.entry(file), skipped))
+            yield file
+    except OSError as error:
+        raise unreadable(scan.source.location, error) from None
+    if not found:
+        raise nothing_in(scan.source.location, scan.skipped + skipped)
 
 
 def nothing_in(location: str, skipped: Counter[str]) -> ShapebeamError:
@@ -59,32 +65,30 @@ def read_unit(unit: Unit) -> Batch:
     return Batch(unit.name, tuple(entries), failures=tuple(failures), read=len(unit.entries), sources=sources)
 
 
-def all_entries(scans: Iterable[Scan]) -> Iterator[Entry]:
-    return (entry for scan in scans for entry in scan.entries(scan.files))
+def all_entries(files: Iterable[Found]) -> Iterator[Entry]:
+    return (entry for scan, file in files for entry in scan.entries(file))
 
 
 def read_source(location: str, options: ReadOptions) -> Iterator[Batch]:
     """A source that is out of reach gives a failure, as one bad path must not stop a stream of them."""
-    (source,) = make_sources(location, options)
+    scan = Scan(make_sources(location, options)[0])
     try:
-        scan = Scan(source)
-        entries = scan.entries(scan.files)
+        files = sorted(scan.files(), key=lambda file: file.path)
     except OSError as error:
-        entries = iter([Entry(source, "", "", "", Problem(Reason.UNREADABLE, error.strerror or str(error)))])
-    return map(read_unit, units(entries))
+        files = [File("", Problem(Reason.UNREADABLE, error.strerror or str(error)))]
+    return map(read_unit, units(all_entries((scan, scan.entry(file)) for file in files)))
 
 
-def plan_reading(sources: Iterable[Source]) -> list[Unit | Scan]:
-    """Units for what can be split among workers, and a scan for each archive that one worker must stream."""
-    streams, entries = [], list[Entry]()
-    for scan in scan_all(sources):
-        for file in scan.files:
-            if kind_of(file.member) == Kind.ARCHIVE and isinstance(file.content, Span) and is_streamed(file.content):
-                streams.append(scan.only(file))
-            else:
-                entries += scan.entries([file])
-    return [*streams, *units(entries)]
+def plan_reading(sources: Iterable[Source]) -> list[Unit | Found]:
+    """Units for what can be split among workers, and the archives that one worker must stream."""
+    streams, others = list[Found](), list[Found]()
+    for scan, file in find_files(sources):
+        if kind_of(file.member) == Kind.ARCHIVE and isinstance(file.content, Span) and is_streamed(file.content):
+            streams.append((scan.portable(), file))
+        else:
+            others.append((scan, file))
+    return [*streams, *units(all_entries(others))]
 
 
-def read_planned(work: Unit | Scan) -> Iterator[Batch]:
-    return map(read_unit, units(work.entries(work.files)) if isinstance(work, Scan) else [work])
+def read_planned(work: Unit | Found) -> Iterator[Batch]:
+    return map(read_unit, [work] if isinstance(work, Unit) else units(all_entries([work])))

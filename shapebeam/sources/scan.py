@@ -1,21 +1,23 @@
 """One look at a source: its files now, and the entries within those that are to be read."""
 
 import copy
+import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
-from itertools import chain
 
 import xxhash
 
 from shapebeam import storage
 from shapebeam.errors import unreadable
 from shapebeam.schemas.settings import Selection, Source
+from shapebeam.schemas.tables import hash63
 from shapebeam.sources.archives import Walk, reason_to_skip
-from shapebeam.sources.entries import Entry, Problem, Span
+from shapebeam.sources.entries import Entry, Span
 from shapebeam.sources.kinds import Kind, kind_of, readable, suffix_of
-from shapebeam.sources.listing import list_files
-from shapebeam.sources.masks import Template, is_coco, outside_folder, read_coco
+from shapebeam.sources.listing import File, list_files
+from shapebeam.sources.masks import Template, is_coco, read_coco
 from shapebeam.sources.sidecars import with_sidecars
 
 Hold = Callable[[Iterable[Entry]], list[Entry]]
@@ -23,64 +25,68 @@ Hold = Callable[[Iterable[Entry]], list[Entry]]
 
 
 class Scan:
-    """Lists a source without opening its files. Raises OSError if the source is out of reach."""
+    """Lists a source without opening its files, and opens those that it is asked to."""
 
     def __init__(self, source: Source, outputs: Sequence[str] = ()) -> None:
-        self.source = source
+        self.source, self._outputs = source, outputs
         self.skipped = Counter[str]()
-        self.files: list[Entry] = []
-        """Loose files and whole archives."""
-        self.unsettled: set[str] = set()
         masks = source.selection.masks
         self._template = Template(masks) if masks and not is_coco(masks) else None
         self._masks: dict[str, Entry] = {}
-        self._list(outputs)
-        if masks and self._template:
-            self._pair_loose_files(self._template, outside_folder(masks))
+        self._paired: dict[str, Entry] = {}
 
-    def _list(self, outputs: Sequence[str]) -> None:
-        source = self.source
-        for file in list_files(source.location, outputs):
-            member = file.path or readable(source.location.rpartition("/")[2])
-            entry = Entry(source, file.path, file.stamp, member, file.content)
-            kind = kind_of(member)
-            if self._template and self._template.is_mask(member):
-                self._masks[member.lower()] = entry
+    def files(self) -> Iterator[File]:
+        """Loose files and whole archives, as they are listed. Raises OSError if the source is out of reach."""
+        if self._template is None:
+            return self._list()
+        self._pair(self._template, list(map(self.entry, self._list())))
+        return (File(e.file, e.content, e.stamp) for e in self._paired.values() if not isinstance(e.content, bytes))
+
+    def entry(self, file: File) -> Entry:
+        return self._paired.get(file.path) or Entry(
+            self.source, file.path, file.stamp, self._member(file), file.content
+        )
+
+    def _member(self, file: File) -> str:
+        return file.path or readable(self.source.location.rpartition("/")[2])
+
+    def _list(self) -> Iterator[File]:
+        selection = self.source.selection
+        for file in list_files(self.source.location, self._outputs):
+            path = file.path
+            if self._template and self._template.is_mask(member := self._member(file)):
+                self._masks[member.lower()] = self.entry(file)
                 self.skipped["mask"] += 1
-            elif file.path and not file.path.endswith("/") and (why := _reason_to_skip(entry, kind)):
+            elif path and not path.endswith("/") and (why := _reason_to_skip(path, selection)):
                 self.skipped[why] += 1
             else:
-                self.files.append(entry)
+                yield file
 
-    def _pair_loose_files(self, template: Template, outside: str | None) -> None:
+    def _pair(self, template: Template, files: list[Entry]) -> None:
         """A file's stamp takes in its mask's, so that a corrected mask is noticed."""
-        if outside:
+        if template.outside:
+            beside = Scan(Source(location=template.outside, key=template.outside))
             try:
-                beside = Scan(Source(location=outside, key=outside))
+                found = sorted(beside.files(), key=lambda file: file.path)
             except OSError as error:
-                raise unreadable(outside, error) from None
-            self._masks = {mask.member.lower(): mask for mask in beside.entries(beside.files)}
-        all_masks = xxhash.xxh3_64_hexdigest(repr([(m.member, m.stamp) for m in self._masks.values()]).encode())
-        archives = [file for file in self.files if kind_of(file.member) == Kind.ARCHIVE]
-        photos = template.pair([file for file in self.files if kind_of(file.member) != Kind.ARCHIVE], self._masks)
-        self.files = [replace(archive, stamp=f"{archive.stamp}+{all_masks}") for archive in archives]
-        for photo in photos:
+                raise unreadable(template.outside, error) from None
+            self._masks = {mask.member.lower(): mask for file in found for mask in beside.entries(beside.entry(file))}
+        stamps = sorted((mask.member, mask.stamp) for mask in self._masks.values())
+        all_masks = xxhash.xxh3_64_hexdigest(repr(stamps).encode())
+        for archive in (file for file in files if kind_of(file.member) == Kind.ARCHIVE):
+            self._paired[archive.file] = replace(archive, stamp=f"{archive.stamp}+{all_masks}")
+        for photo in template.pair([file for file in files if file.file not in self._paired], self._masks):
             mask = template.find(photo.member, self._masks) if photo.mask else None
-            self.files.append(replace(photo, stamp=f"{photo.stamp}+{mask and mask.stamp}"))
+            self._paired[photo.file] = replace(photo, stamp=f"{photo.stamp}+{mask and mask.stamp}")
 
-    def only(self, file: Entry) -> "Scan":
-        """A scan that is small enough to send to the worker that lists `file`."""
+    def portable(self) -> "Scan":
+        """A copy that is small enough to send to the worker that lists an archive."""
         part = copy.copy(self)
-        part.files, part.skipped = [file], Counter()
+        part._paired, part.skipped = {}, Counter()
         return part
 
-    def leave_unsettled(self, files: set[str]) -> None:
-        """Pass over files that are still being written. They count as neither there nor gone."""
-        self.files, self.unsettled = [file for file in self.files if file.file not in files], files
-
-    def entries(self, files: Iterable[Entry], hold: Hold = list) -> Iterator[Entry]:
-        found = chain.from_iterable(self._entries_of(file, hold) for file in files)
-        masks = self.source.selection.masks
+    def entries(self, file: Entry, hold: Hold = list) -> Iterator[Entry]:
+        found, masks = self._entries_of(file, hold), self.source.selection.masks
         return (
             read_coco(masks, self.source.masks_stamp).pair(found, self.skipped) if masks and is_coco(masks) else found
         )
@@ -94,17 +100,16 @@ class Scan:
             if self._template.is_mask(entry.member):
                 masks[entry.member.lower()] = entry
                 self.skipped["mask"] += 1
-            elif why := _reason_to_skip(entry, kind_of(entry.member)):
+            elif why := _reason_to_skip(entry.member, self.source.selection):
                 self.skipped[why] += 1
             else:
                 photos.append(entry)
         return iter(self._template.pair(photos, masks))
 
 
-def _reason_to_skip(file: Entry, kind: Kind) -> str | None:
-    if kind == Kind.SIDECAR:
-        return f".{suffix_of(file.member)}"
-    return reason_to_skip(file.member, kind, file.source.selection)
+def _reason_to_skip(member: str, selection: Selection) -> str | None:
+    kind = kind_of(member)
+    return f".{suffix_of(member)}" if kind == Kind.SIDECAR else reason_to_skip(member, kind, selection)
 
 
 def unpack(file: Entry, skipped: Counter[str]) -> Iterator[Entry]:
@@ -116,25 +121,21 @@ def unpack(file: Entry, skipped: Counter[str]) -> Iterator[Entry]:
         selection = Selection()
     walk = Walk(span, file.stamp.partition("+")[0], selection, skipped)
     members = walk.members(file.member, f"{file.file}/" if file.file else "")
-    seen = Counter[int]()  # Of hashes, which take less room than names.
+    entries = (replace(file, member=name, content=content, reached=walk.reached(content)) for name, content in members)
+    return with_sidecars(_numbered(entries), skipped) if kind_of(file.member) == Kind.ARCHIVE else entries
 
-    def numbered() -> Iterator[Entry]:
-        for member, content in members:
-            key = xxhash.xxh3_64_intdigest(member.encode())
-            yield Entry(
-                file.source,
-                file.file,
-                file.stamp,
-                member,
-                content,
-                seen[key],
-                {},
-                file.mask,
-                walk.reached(content),
-            )
-            seen[key] += 1
 
-    return with_sidecars(numbered(), skipped) if kind_of(file.member) == Kind.ARCHIVE else numbered()
+def _numbered(entries: Iterator[Entry]) -> Iterator[Entry]:
+    """Tells members of one name apart. SQLite moves the names to a temporary file once they outgrow its cache."""
+    with closing(sqlite3.connect("", check_same_thread=False)) as seen:
+        seen.execute("CREATE TABLE seen (name INTEGER PRIMARY KEY, repeat)")
+        for entry in entries:
+            name = (hash63(entry.member),)
+            if seen.execute("INSERT OR IGNORE INTO seen VALUES (?, 0)", name).rowcount:
+                yield entry
+            else:
+                seen.execute("UPDATE seen SET repeat = repeat + 1 WHERE name = ?", name)
+                yield replace(entry, repeat=seen.execute("SELECT repeat FROM seen WHERE name = ?", name).fetchone()[0])
 
 
 def stamp_of(locations: Iterable[str]) -> str:
@@ -146,8 +147,3 @@ def stamp_of(locations: Iterable[str]) -> str:
         except OSError as error:
             raise unreadable(location, error) from None
     return digest.hexdigest()
-
-
-def is_listed(file: Entry) -> bool:
-    """False for a folder whose files could not be listed."""
-    return not (isinstance(file.content, Problem) and file.file.endswith("/"))

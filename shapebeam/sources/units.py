@@ -32,6 +32,10 @@ class Unit:
         """Roughly how long one core takes."""
         return 0.0025 * len(self.entries) + 4e-8 * sum(entry.size for entry in self.entries)
 
+    @property
+    def holds_bytes(self) -> bool:
+        return any(isinstance(entry.content, bytes) for entry in self.entries)
+
     def __dask_tokenize__(self) -> tuple[str, str | None]:
         return self.name, self.spool  # Or Dask would walk through every entry to name the task.
 
@@ -65,8 +69,9 @@ def units(entries: Iterable[Entry], job: str = "") -> Iterator[Unit]:
 
 def spooled(unit: Unit, folder: storage.Folder) -> Unit:
     """The unit with the bytes that it holds moved to a file, which keeps them out of the scheduler."""
-    data = bytearray()
-    name = uuid.uuid4().hex
+    if not unit.holds_bytes:
+        return unit
+    data, name = bytearray(), uuid.uuid4().hex
 
     def moved(content: Content) -> Content:
         if not isinstance(content, bytes):
@@ -75,8 +80,6 @@ def spooled(unit: Unit, folder: storage.Folder) -> Unit:
         return Span(folder / name, len(content), len(data) - len(content))
 
     entries = tuple(replace(entry, content=moved(entry.content)) for entry in unit.entries)
-    if entries == unit.entries:
-        return unit
     folder.write(name, bytes(data))
     return replace(unit, entries=entries, spool=name)
 
