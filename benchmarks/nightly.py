@@ -1,34 +1,34 @@
 """What a night costs, how soon `watch` answers, and whether killed runs lose anything."""
 
 import io
+import os
+import resource
 import shutil
 import subprocess
 import tarfile
 import time
+from collections import Counter
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import psutil
-import pyarrow.parquet as pq
+import pyarrow as pa
 
 import shapebeam
 from benchmarks.common import SHAPEBEAM, Bench, main, show, timed
+from benchmarks.s3 import local_s3
+from shapebeam.collection.store import Store
+from shapebeam.outputs import tar_bytes
 from shapebeam.schemas.tables import vectors_of
+from shapebeam.storage import Location
 
 
 def _files(archive: Path, count: int) -> list[tuple[str, bytes]]:
     with tarfile.open(archive) as tar:
         return [(member.name, (tar.extractfile(member) or io.BytesIO()).read()) for member in islice(tar, count)]
-
-
-def _tar(path: Path, files: list[tuple[str, bytes]]) -> None:
-    with tarfile.open(path, "w") as tar:
-        for name, data in files:
-            member = tarfile.TarInfo(name)
-            member.size = len(data)
-            tar.addfile(member, io.BytesIO(data))
 
 
 def loose(bench: Bench) -> None:
@@ -42,6 +42,7 @@ def loose(bench: Bench) -> None:
     for title, changed in (("in one place", paths[50_000:51_000]), ("scattered", paths[::100])):
         for path, (_, data) in zip(changed, others, strict=False):
             path.write_bytes(data + b"\0")  # So that it is no copy of an image that is known.
+        os.sync()  # Or the run would wait for the changes above to reach the disk.
         took = timed(*SHAPEBEAM, "reindex", out)
         show(f"  1% changed {title}: seconds, percent of a full run", took, 100 * took / full)
 
@@ -50,7 +51,7 @@ def tiny_archives(bench: Bench) -> None:
     folder, out = bench.fresh("tars"), bench.fresh("tars-out")
     folder.mkdir()
     for i, file in enumerate(_files(bench.archive(20_000), 20_000)):
-        _tar(folder / f"{i}.tar", [file])
+        (folder / f"{i}.tar").write_bytes(tar_bytes([file]))
     show(
         "20,000 tars: a full run, nothing changed",
         timed(*SHAPEBEAM, "ingest", folder, "--out", out),
@@ -71,7 +72,7 @@ def watch(bench: Bench) -> None:
         for i in range(5):
             query.write_bytes(files[20 * i][1])
             started = time.perf_counter()
-            _tar(folder / f"{i}.tar", files[20 * i :][:20])
+            (folder / f"{i}.tar").write_bytes(tar_bytes(files[20 * i :][:20]))
             process.stdout.readline()
             assert shapebeam.search(out, query)[0].hits[0].member == f"{i}.tar/{files[20 * i][0]}"
             delays.append(time.perf_counter() - started)
@@ -79,12 +80,20 @@ def watch(bench: Bench) -> None:
     show("watch, from an archive of 20 to a hit: median, most", float(np.median(delays)), max(delays))
 
 
+def _check_same(collection: Location, clean: Location) -> None:
+    ours, theirs = (
+        pa.concat_tables(store.tables(store.current().features)).sort_by("id")
+        for store in map(Store.at, (collection, clean))
+    )
+    assert ours.select(["id", "member"]).equals(theirs.select(["id", "member"])) and not shapebeam.verify(collection)
+    assert np.allclose(vectors_of(ours["embedding"]), vectors_of(theirs["embedding"]), atol=0.002)
+
+
 def kills(bench: Bench) -> None:
     """Each job is killed at random moments, driver or worker, and run again until it finishes."""
     rng, source, killed, jobs = np.random.default_rng(0), bench.archive(2000), 0, 0
     command = [*SHAPEBEAM, "ingest", str(source), "--runner", "dask", "--workers", "2", "--out"]
     span = timed(*command, bench.fresh("clean"))
-    clean = pq.read_table(bench.work / "clean/features").sort_by("id")
     while killed < 50:
         out, jobs = bench.fresh("killed"), jobs + 1
         while True:
@@ -100,12 +109,36 @@ def kills(bench: Bench) -> None:
                         driver.wait(rng.uniform(0, 0.4) * span)
             if driver.wait() == 0:
                 break
-        rows = pq.read_table(out / "features").sort_by("id")
-        assert rows["id"].equals(clean["id"]) and rows["member"].equals(clean["member"]) and not shapebeam.verify(out)
-        assert np.allclose(vectors_of(rows["embedding"]), vectors_of(clean["embedding"]), atol=0.002)
+        _check_same(out, bench.work / "clean")
         shutil.rmtree(out)
     show("Kills, and jobs that all ended with the rows of a clean run", killed, jobs)
 
 
+def mishaps(bench: Bench) -> None:
+    """A limit on the size of files stands in for a full disk: the kernel cuts a write short. S3 is cut off for real."""
+    source, stopped = bench.archive(2000), Counter[str]()
+    shapebeam.ingest(source, clean := bench.fresh("clean"))
+    for size in (1 << 10, 1 << 20, 3 << 20):
+        command = [*SHAPEBEAM, "ingest", str(source), "--out", str(out := bench.fresh("killed"))]
+        limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size, size))
+        stopped["full disks"] += subprocess.run(command, preexec_fn=limit, capture_output=True).returncode == 1
+        timed(*command)
+        _check_same(out, clean)
+    with local_s3() as s3:
+        for stage, after in (("Reading", 0), ("Reading", 1), ("Indexing", 0), ("Indexing", 1)):
+
+            def cut(now: str, done: int, _: int, moment: tuple[str, int] = (stage, after)) -> None:
+                s3.relay.down |= now == moment[0] and done >= moment[1]
+
+            try:
+                shapebeam.ingest(source, url := f"s3://bucket/{stage}-{after}", progress=cut, runner="local")
+            except shapebeam.ShapebeamError:
+                stopped["outages"] += 1
+            s3.relay.down = False
+            shapebeam.ingest(source, url, runner="local")
+            _check_same(url, clean)
+    show("Runs stopped, whose reruns all gave the rows of a clean run", dict(stopped))
+
+
 if __name__ == "__main__":
-    main(loose, tiny_archives, watch, kills)
+    main(loose, tiny_archives, watch, kills, mishaps)

@@ -8,8 +8,7 @@ import safetensors.numpy
 
 from shapebeam.collection.receipts import Receipts
 from shapebeam.collection.store import Store
-from shapebeam.embedding.files import CLASSIFIER, ModelFiles, model_location
-from shapebeam.errors import ShapebeamError
+from shapebeam.embedding.files import CLASSIFIER, classifier_files, model_location
 from shapebeam.learning.classifier import is_familiar
 from shapebeam.outputs import marked_parquet, own_file, write_file
 from shapebeam.pipelines.chains import Chains
@@ -39,9 +38,7 @@ def classify(
 
     With `unknown`, a shape that is unlike every class gets a null label. `out` names a Parquet file to write.
     """
-    files, target = ModelFiles(model_location(model)), own_file(out, ".parquet") if out else None
-    if not files.card.classes:
-        raise ShapebeamError("the model has no classes; make one that has with `shapebeam train`")
+    files, target = classifier_files(model), own_file(out, ".parquet") if out else None
     arrays = safetensors.numpy.load(files.contents[CLASSIFIER])
 
     def chain(store: Store, receipts: Receipts) -> Chain:

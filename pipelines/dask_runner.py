@@ -1,11 +1,19 @@
 """Beam's DaskRunner on a client of our own."""
 
+import time
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from typing import Any
 
 import distributed
 from apache_beam.runners.dask.dask_runner import DaskRunner, DaskRunnerResult
 from apache_beam.runners.dask.overrides import dask_overrides
 from apache_beam.runners.runner import PipelineState
+
+from shapebeam.errors import ShapebeamError
+
+PATIENCE = 15 * 60.0
+"""Seconds without any worker before a job gives up. A cloud takes minutes to start a machine."""
 
 
 class ClientRunner(DaskRunner):
@@ -26,8 +34,17 @@ class ClientRunner(DaskRunner):
 
 class _Result(DaskRunnerResult):
     def wait_until_finish(self, duration: None = None) -> Any:
-        for future in self.futures:
-            future.exception()  # Waits, so that one task's failure does not cancel the rest.
+        staffed = time.monotonic()
+        for future in self.futures:  # All are waited for, so that one task's failure does not cancel the rest.
+            while not future.done():
+                with suppress(TimeoutError, CancelledError):
+                    future.exception(timeout=min(5, PATIENCE))
+                if future.done() or self.client.status != "running" or self.client.nthreads():
+                    staffed = time.monotonic()
+                elif time.monotonic() > staffed + PATIENCE:
+                    raise ShapebeamError(f"the Dask scheduler has had no worker for {PATIENCE / 60:.0f} minutes")
+        if any(future.cancelled() for future in self.futures):
+            raise ShapebeamError("the Dask scheduler was lost; run it again to go on where it stopped")
         self.client.gather(self.futures)
         self._state = PipelineState.DONE
         return self._state

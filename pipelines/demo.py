@@ -1,15 +1,12 @@
 """The main job and a search, on generated shapes or on a source of the user's."""
 
-import io
-import tarfile
-
 import numpy as np
 from PIL import Image
 
 from shapebeam.generated import generate, species_name
 from shapebeam.geometry.raster import portrait
 from shapebeam.geometry.rings import Shape, rotation, transformed
-from shapebeam.outputs import mark_folder, own_file, own_folder, png_bytes, write_file
+from shapebeam.outputs import mark_folder, own_file, own_folder, png_bytes, tar_bytes, write_file
 from shapebeam.pipelines.ingest import ingest
 from shapebeam.progress import Progress, silent
 from shapebeam.schemas.reports import Report
@@ -43,13 +40,5 @@ def _png(shape: Shape) -> bytes:
 
 
 def _archive() -> bytes:
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as tar:
-        for species, member in np.ndindex(_SPECIES, _MEMBERS):
-            data, info = (
-                _png(generate(species, member)),
-                tarfile.TarInfo(f"{species_name(species)}/{member}.png"),
-            )
-            info.size = len(data)
-            tar.addfile(info, io.BytesIO(data))
-    return buffer.getvalue()
+    each = np.ndindex(_SPECIES, _MEMBERS)
+    return tar_bytes((f"{species_name(species)}/{i}.png", _png(generate(species, i))) for species, i in each)

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Unpack
 
 from shapebeam.collection.store import Store
-from shapebeam.errors import UsageError
+from shapebeam.errors import ShapebeamError, UsageError
 from shapebeam.pipelines.jobs import run_job
 from shapebeam.pipelines.runner import Runner, RunOptions
+from shapebeam.pipelines.tally import Tally
 from shapebeam.pipelines.update import CollectionOptions, Update
 from shapebeam.schemas.manifest import Manifest
+from shapebeam.schemas.reasons import Reason
 from shapebeam.schemas.reports import Report
 from shapebeam.schemas.settings import Source
 from shapebeam.sources.listing import File
@@ -59,9 +61,20 @@ def add(
             update.read()
             if not (ledger.counts["unchanged"] or any(receipt.read for receipt in tally.receipts)):
                 raise nothing_in(", ".join(named[:3]), tally.skipped())
+            _check_masks_found(tally, ledger.counts["unchanged"])
             return update.finish()
 
     return run_job("ingest", store, attempt)
+
+
+def _check_masks_found(tally: Tally, unchanged: int) -> None:
+    """Where no photo at all has a mask, the template is more likely wrong than the photos."""
+    failures = tally.failures()
+    found = unchanged or any(receipt.part for receipt in tally.receipts)
+    if not found and len(failures) > 1 and all(failure.code == Reason.BAD_MASK for failure in failures):
+        raise ShapebeamError(
+            f"--masks fits no photo, and nothing was committed; {failures[0].member}: {failures[0].reason}"
+        )
 
 
 def sources_for(

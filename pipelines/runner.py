@@ -1,19 +1,18 @@
-"""Running tasks through a chain of transforms: in this process, on Dask, or on any other Beam runner."""
+"""Where tasks go through a chain of transforms: in this process, on Dask, or on any other Beam runner."""
 
 import os
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any, Generic, Protocol, Self, TypedDict, TypeVar
+from typing import Any, Self, TypedDict, TypeVar
 
 from shapebeam.collection.receipts import Receipts
 from shapebeam.errors import ShapebeamError, UsageError
 from shapebeam.pipelines.cluster import LocalCluster
+from shapebeam.pipelines.waves import Task, run_waves
 from shapebeam.progress import Progress
 from shapebeam.schemas.manifest import Receipt
 from shapebeam.storage import Location
@@ -38,23 +37,9 @@ class RunOptions(TypedDict, total=False):
     beam_options: Sequence[str] | None
 
 
-class Task(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def seconds(self) -> float: ...
-
-
 _Task = TypeVar("_Task", bound=Task)
 Chain = Callable[[Any], Any]
 """Applies transforms to a PCollection of tasks. The last one leaves each task's receipt."""
-
-
-@dataclass
-class _Wave(Generic[_Task]):
-    waiting: list[_Task]
-    outcome: Future[None]
 
 
 def available_cores() -> int:
@@ -180,25 +165,16 @@ class Runner:
                 else:
                     yield task
 
-        rest, waves = self._choose(undone()), list[_Wave[_Task]]()
+        rest = self._choose(undone())
+        pipelines = ((some, self._pipeline(some, apply)) for some in iter(lambda: self._next_wave(rest), []))
         at_once = 2 if self.engine == "dask" else 1 if self.is_remote else min(_THREADS, 2 * self._local_workers - 1)
         pool = ThreadPoolExecutor(at_once)
         try:
-            while True:
-                while len(waves) < at_once and (some := self._next_wave(rest)):
-                    waves.append(_Wave(some, pool.submit(_finish, self._pipeline(some, apply))))
+            for result in run_waves(pipelines, at_once, receipts, pool):
                 while done:
                     yield done.popleft()
-                if not waves:
-                    return
-                started = time.monotonic()
-                yield from _collect(waves, receipts)
-                if len(waves) == at_once or not some:
-                    wait(
-                        [wave.outcome for wave in waves],
-                        max(0.1, 5 * (time.monotonic() - started)),
-                        "FIRST_COMPLETED",
-                    )
+                yield result
+            yield from done
         finally:
             pool.shutdown(wait=self.engine != "dask")
 
@@ -226,25 +202,3 @@ class Runner:
         while sum(task.seconds for task in wave) < _THREAD_WAVE and len(wave) < 64 and (task := next(tasks, None)):
             wave.append(task)
         return wave
-
-
-def _finish(pipeline: Any) -> None:
-    # Checking that the pipeline survives its portable form is for the tests, and takes as long as running it.
-    pipeline.run(test_runner_api=False).wait_until_finish()
-
-
-def _collect(waves: list[_Wave[_Task]], receipts: Receipts) -> Iterator[tuple[_Task, Receipt | None]]:
-    for wave in list(waves):
-        over = wave.outcome.done()
-        found = [(task, receipts.find(task.name)) for task in wave.waiting]
-        wave.waiting = [task for task, receipt in found if receipt is None]
-        yield from ((task, receipt) for task, receipt in found if receipt)
-        if over:
-            waves.remove(wave)
-            error = wave.outcome.exception()
-            if error and type(error).__name__ != "KilledWorker":
-                # Beam wraps what it cannot rebuild with the step's name added, such as a full disk's error.
-                raise error.__context__ if isinstance(error.__context__, OSError | ShapebeamError) else error
-            if wave.waiting and not error:
-                raise ShapebeamError(f"the workers left no results in {receipts.root.location}; can they reach it?")
-            yield from ((task, None) for task in wave.waiting)

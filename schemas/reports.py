@@ -24,6 +24,8 @@ class LabelReport(Frozen):
     counts: dict[str, int] = {}
     """Of the thousand commonest labels."""
     origins: dict[str, int] = {}
+    fields: tuple[str, ...] = ()
+    """The names of the first two hundred."""
     doubtful: int = 0
     catalogues: tuple[CatalogueReport, ...] = ()
 

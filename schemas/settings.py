@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import xxhash
 from pydantic import BaseModel, ConfigDict, Field
@@ -91,6 +91,12 @@ class Source(Frozen):
     def reading(self) -> str:
         """Changes when the same files would give other shapes."""
         return xxhash.xxh3_64_hexdigest(f"{self.selection.fingerprint()}{self.extracting}{self.masks_stamp}".encode())
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those that are not the defaults."""
+        groups = self.selection, self.extraction, self.labelling
+        return {name: value for group in groups for name, value in group.model_dump(exclude_defaults=True).items()}
 
     @property
     def naming(self) -> tuple[object, ...]:

@@ -12,11 +12,9 @@ Row = tuple[int, list[str]]
 _DECLARED = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
 
 
-def decode(data: bytes) -> str:
-    """Text in one of the encodings that spreadsheets write. Empty if the bytes are not text."""
-    return str(
-        charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best() or ""
-    )
+def decode(data: bytes, encodings: tuple[str, ...] = ("utf_8", "utf_16", "cp1252")) -> str:
+    """Text, by default in one of the encodings that spreadsheets write. Empty if the bytes are not text."""
+    return str(charset_normalizer.from_bytes(data, cp_isolation=list(encodings), threshold=9).best() or "")
 
 
 def split(text: str, separator: str) -> list[Row]:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import tarfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -16,6 +17,8 @@ from shapebeam.storage import Folder, Location, locate, open_binary
 
 MARK = "made by shapebeam"
 """Near the start or the end of every single file that we write."""
+SHEET_MARK = f"a contact sheet {MARK}"
+"""Marks a picture that is never read as input."""
 _MARKER = ".shapebeam"
 _LOOK = 1 << 18
 
@@ -52,8 +55,18 @@ def mark_folder(folder: Folder, command: str) -> None:
 
 def png_bytes(image: Image.Image) -> bytes:
     info, buffer = PngInfo(), io.BytesIO()
-    info.add_text("Comment", MARK)
+    info.add_text("Comment", image.info.get("Comment", MARK))
     image.save(buffer, "PNG", pnginfo=info, compress_level=2)
+    return buffer.getvalue()
+
+
+def tar_bytes(files: Iterable[tuple[str, bytes]]) -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as tar:
+        for name, data in files:
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
     return buffer.getvalue()
 
 

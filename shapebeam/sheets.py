@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from shapebeam.geometry.raster import portrait
 from shapebeam.geometry.rings import Shape, fitted
-from shapebeam.outputs import MARK
+from shapebeam.outputs import MARK, SHEET_MARK
 from shapebeam.silhouettes.decode import Picture, in_colour, shrunk
 
 TILE = 144
@@ -82,6 +82,7 @@ def contact_sheet(rows: Sequence[Sequence[Tile]]) -> Image.Image:
             for i, line in enumerate(caption.splitlines()[:2]):
                 line = line[-60:]
                 while pen.textlength(line, font) > TILE:  # The end of a path says the most.
-                    line = line[1:]
+                    line = "..." + line[4:]
                 pen.text((left, top + TILE + 2 + i * _LINE), line, "black", font)
+    sheet.info["Comment"] = SHEET_MARK
     return sheet

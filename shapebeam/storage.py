@@ -51,9 +51,9 @@ def _as_os_error() -> Iterator[None]:
     """Callers need to know one family of errors only."""
     try:
         yield
-    except BaseError as error:
-        kind = FileExistsError if isinstance(error, AlreadyExistsError) else OSError
-        raise kind(str(error).splitlines()[0]) from error
+    except (BaseError, FileNotFoundError, ValueError) as error:  # The last is for a name that the store cannot have.
+        kinds = {AlreadyExistsError: FileExistsError, FileNotFoundError: FileNotFoundError}
+        raise kinds.get(type(error), OSError)(str(error).splitlines()[0]) from error
 
 
 def _split(url: str) -> tuple[ObjectStore, str]:
@@ -64,12 +64,13 @@ def _split(url: str) -> tuple[ObjectStore, str]:
 
 @lru_cache(maxsize=64)
 def _bucket(url: str) -> ObjectStore:
+    # A shard takes longer than the default of 30 seconds. A stall must end while there is still time for a retry.
+    options: Any = {"timeout": "10m", "read_timeout": "1m"}
     if url.startswith("http"):
-        return HTTPStore(url, client_options={"allow_http": True})
-    # The default of 30 seconds for a whole request is too short for a shard.
+        return HTTPStore(url, client_options=options | {"allow_http": True})
     # Any client options push out those from the environment, so the one that local servers need is passed on.
     plain = any(os.environ.get(f"{cloud}_ALLOW_HTTP", "").lower() in ("true", "1") for cloud in ("AWS", "AZURE"))
-    return from_url(url, client_options={"timeout": "10m", "allow_http": plain})
+    return from_url(url, client_options=options | {"allow_http": plain})
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,33 +172,69 @@ class Folder:
         if not is_remote(self.location) and Path(self.location).is_file():
             raise ShapebeamError(f"{self.location} is a file; choose a folder for --out")
         for file in self.files():
-            if file.path.partition("#")[0] not in (ignoring, ".DS_Store", ""):
+            if file.path.partition("#")[0] not in (ignoring, ".DS_Store"):
                 raise ShapebeamError(f"{self.location} is not empty and is not {kind}; choose another --out")
 
-    def write(self, path: str, data: Any, *, replace: bool = True, durable: bool = True) -> None:
-        """Write any buffer. Without `replace`, raise FileExistsError if another writer came first."""
+    def write(self, path: str, data: Any, *, durable: bool = True) -> None:
+        """Write any buffer."""
+        self._put(path, data, "overwrite", durable)
+
+    def create(self, path: str, data: bytes) -> None:
+        """Raise FileExistsError if another writer came first."""
+        try:
+            self._put(path, data, "create", durable=True)
+        except FileExistsError:
+            if self.read(path) != data:  # Or it was our own first try, whose answer was lost.
+                raise
+        except OSError:
+            if is_remote(self.location):
+                raise
+            self._create_without_links(Path(self / path), data)
+
+    @staticmethod
+    def _create_without_links(path: Path, data: bytes) -> None:
+        """For exFAT and many network mounts. Only there can a reader meet the file half written."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            try:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            except OSError:
+                path.unlink()
+                raise
+
+    def _put(self, path: str, data: Any, mode: Any, durable: bool) -> None:
         remote = is_remote(self.location)
         if not remote:
             Path(self.location).mkdir(parents=True, exist_ok=True)
         with _as_os_error():
-            mode: Any = "overwrite" if replace else "create"
-            obstore.put(*self._key(path), data, mode=mode, use_multipart=None if remote and replace else False)
+            obstore.put(*self._key(path), data, mode=mode, use_multipart=None if remote and mode != "create" else False)
         if durable and not remote:  # A manifest must not outlive a power cut that the files it names did not.
             with suppress(FileNotFoundError), Path(self / path).open("rb+") as file:
                 os.fsync(file.fileno())
 
     def link(self, path: str, to: str) -> None:
-        """A hard link on disk, a server-side copy elsewhere."""
-        with _as_os_error():
-            obstore.copy(*self._key(path), self._key(to)[1])
+        """A hard link or a server-side copy or, where neither can be had, a plain copy."""
+        try:
+            with _as_os_error():
+                obstore.copy(*self._key(path), self._key(to)[1])
+        except OSError:
+            if is_remote(self.location):
+                raise
+            self.write(to, self.read(path))
 
     def delete(self, paths: Sequence[str]) -> None:
         if not is_remote(self.location):
             for path in paths:
                 Path(self / path).unlink(missing_ok=True)
         elif paths:
-            with _as_os_error(), suppress(FileNotFoundError):
-                obstore.delete(self._key("")[0], [self._key(path)[1] for path in paths])
+            try:
+                with _as_os_error():
+                    obstore.delete(self._key("")[0], [self._key(path)[1] for path in paths])
+            except FileNotFoundError:  # Google's storage stops at a file that is gone already.
+                for path in paths if len(paths) > 1 else ():
+                    self.delete([path])
 
     def move_folder(self, path: str, to: str) -> None:
         """At once on disk, file by file elsewhere. Nothing happens if there is no such folder."""
@@ -228,4 +265,5 @@ class Folder:
         store, root = self._key("")
         with _as_os_error():
             for page in obstore.list(store, root + under or None, chunk_size=1000):
-                yield from (Info.of_object(meta["path"][len(root) :], meta) for meta in page)
+                # A folder that was made in a web console is an object of its own.
+                yield from (Info.of_object(path, meta) for meta in page if (path := meta["path"][len(root) :]))

@@ -51,9 +51,9 @@ def test_conflicts_and_whatever_is_unmatched_are_reported(source, tmp_path, cli)
     write(tmp_path, {"c.csv": "file,label\n007-a.png,jug\n007-a.png,cup\n007-b.png,jug\nlost.png,cup\n"})
     result = cli("ingest", source, "--out", tmp_path / "out", "--labels", tmp_path / "c.csv")
     for words in (
-        "1 shapes without a line, such as pots/12-a.png",
-        "1 lines without a shape, such as lost.png",
-        "1 conflicting",
+        "shapes without a line: 1, such as pots/12-a.png",
+        "lines without a shape: 1, such as lost.png",
+        "left empty: 1",
         "catalogue 1",
     ):
         assert words in result.err

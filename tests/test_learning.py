@@ -164,3 +164,14 @@ def test_too_few_labels_is_said_plainly(tmp_path, cli):
     for command in (["evaluate"], ["train", "--out", tmp_path / "model"]):
         result = cli(*command, tmp_path / "out")
         assert (result.code, "too few labels" in result.err) == (1, True)
+
+
+def test_a_trained_model_is_scored_on_a_test_split_or_on_other_shapes(collection, tmp_path):
+    tested = sum(shapebeam.prepare(collection, views := tmp_path / "views", rotations=1).shapes["test"])
+    shapebeam.train(views, model := tmp_path / "model")
+    saved, again = (shapebeam.evaluate(views, model=m, task="classification").classification for m in (model, None))
+    assert (saved.protocol, np.sum(saved.confusion), saved.confusion) == ("the test split", tested, again.confusion)
+    others = write(tmp_path / "in", specimens([0, 1], [20, 21]) | {"newcomer/a.png": png(2, 20)})
+    shapebeam.ingest(others, tmp_path / "out")
+    result = shapebeam.evaluate(tmp_path / "out", model=model, out=tmp_path / "report.html").classification
+    assert (result.accuracy, [(m.label, m.given) for m in result.mistakes]) == (80, [("newcomer", "vessel-2")])

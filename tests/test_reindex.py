@@ -9,6 +9,7 @@ from helpers import assert_same_rows, failures, features, png, specimens, tar_of
 
 import shapebeam
 from shapebeam import ShapebeamError
+from shapebeam.collection.commit import tidy
 from shapebeam.collection.store import Store
 
 opened = []
@@ -173,6 +174,45 @@ def test_new_rows_go_to_a_small_shard_and_the_rest_stay(source, out, monkeypatch
     assert [shard.rows for shard in shapebeam.status(out).shards] == [26, 1]
     assert first.exists()
     assert len(shapebeam.search(out, source / "new.png", k=99)[0].hits) == 27
+
+
+def test_a_shard_is_trimmed_until_it_has_lost_a_tenth_and_renaming_leaves_its_index(source, out, tmp_path):
+    def shard():
+        (only,) = Store.at(out).current().shards
+        assert shapebeam.verify(out) == []
+        return only
+
+    before = shard()
+    shapebeam.ingest(source, out, pattern=r"(?P<label>\d)")
+    assert (shard().index, shapebeam.search(out, "leaf-1/2.png")[0].hits[0].label) == (before.index, "2")
+    for gone, built in enumerate((26, 26, 23), 1):
+        (source / f"leaf-1/{gone}.png").unlink()
+        shapebeam.reindex(out)
+        assert (shard().rows, shard().built) == (26 - gone, built)
+
+
+def test_notes_that_outgrow_their_batches_give_the_same_rows(source, out, tmp_path, monkeypatch):
+    for name in ("census.BATCH", "ledger.BATCH", "ledger._PART_ROWS"):
+        monkeypatch.setattr(f"shapebeam.collection.{name}", 4)
+    shapebeam.ingest(source, tmp_path / "small")
+    assert len(Store.at(tmp_path / "small").current().ledger) == 5
+    (source / "leaf-1/1.png").rename(source / "moved.png")
+    reports = [shapebeam.reindex(collection) for collection in (out, tmp_path / "small")]
+    assert [(r.files, r.reused) for r in reports] == [({"new": 1, "removed": 1, "unchanged": 18}, 1)] * 2
+    assert_same_rows(out, tmp_path / "small")
+
+
+def test_many_kept_versions_are_swept_less_often_but_still_swept(out):
+    store = Store.at(out)
+    for _ in range(32):
+        shapebeam.rollback(out, 1)
+    os.utime(write(out, {"store/features/stray.parquet": b""}) / "store/features/stray.parquet", (0, 0))
+    for left in (True, False):
+        tidy(store, 7)
+        assert store.exists("store/features/stray.parquet") == left
+        shapebeam.rollback(out, 1)
+    tidy(store, 0)
+    assert store.versions() == [34, 35]
 
 
 @pytest.mark.parametrize(

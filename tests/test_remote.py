@@ -1,33 +1,18 @@
 """A Dask cluster and an S3 server, both started here on loopback."""
 
 import json
-import os
-import select
-import socket
-import socketserver
 import subprocess
 import sys
-import threading
-from contextlib import suppress
 
-import boto3
 import numpy as np
 import pytest
 from distributed import Security
 from helpers import assert_same_rows, png, specimens, tar_of, wait_for, write, zip_of
 
 import shapebeam
+from benchmarks.s3 import answers, free_port, local_s3
 from shapebeam import ShapebeamError, storage
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def answers(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+from shapebeam.pipelines.dask_runner import _Result
 
 
 @pytest.fixture
@@ -96,50 +81,25 @@ def test_a_cluster_with_mutual_tls_lists_and_reads_archives(start, tmp_path, cli
     assert_same_rows(tmp_path / "out", tmp_path / "local")
 
 
-class Relay(socketserver.ThreadingTCPServer):
-    """Stands before the S3 server, and hangs up on everyone while it is `down`."""
-
-    daemon_threads, down = True, False
-
-    def __init__(self, port):
-        super().__init__(("127.0.0.1", 0), None)
-        self.port = port
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-
-    def finish_request(self, client, _):
-        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)) as server:
-            while (ready := select.select([client, server], [], [])[0][0]) and not self.down:
-                if not (data := ready.recv(1 << 16)):
-                    return
-                (server if ready is client else client).sendall(data)
+@pytest.mark.parametrize("mishap", ["no worker", "lost"])
+def test_a_cluster_that_cannot_work_ends_the_run(mishap, start, pictures, tmp_path, monkeypatch):
+    port = free_port()
+    local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    scheduler = start("dask", "scheduler", "--port", port, *local)
+    wait_for(lambda: answers(port))
+    if mishap == "lost":
+        waiting = _Result.wait_until_finish
+        monkeypatch.setattr(_Result, "wait_until_finish", lambda result: scheduler.kill() or waiting(result))
+    else:
+        monkeypatch.setattr("shapebeam.pipelines.dask_runner.PATIENCE", 0.3)
+    with pytest.raises(ShapebeamError, match=mishap):
+        shapebeam.ingest(pictures, tmp_path, scheduler=f"tcp://127.0.0.1:{port}")
 
 
 @pytest.fixture
-def s3(start, monkeypatch):
-    port = free_port()
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
-    relay = Relay(port)
-    endpoint = f"http://127.0.0.1:{relay.server_address[1]}"
-    settings = {
-        "ACCESS_KEY_ID": "dummy",
-        "SECRET_ACCESS_KEY": "dummy",
-        "ENDPOINT_URL": endpoint,
-        "METADATA_ENDPOINT": endpoint,
-    }
-    for name, value in (
-        settings | {"ALLOW_HTTP": "true", "DEFAULT_REGION": "us-east-1", "EC2_METADATA_DISABLED": "true"}
-    ).items():
-        monkeypatch.setenv(f"AWS_{name}", value)
-    storage._bucket.cache_clear()
-    start("moto.server", "-H", "127.0.0.1", "-p", port)
-    wait_for(lambda: answers(port))
-    client = boto3.client("s3", endpoint_url=endpoint)
-    client.create_bucket(Bucket="bucket")
-    client.relay = relay
-    yield client
-    relay.shutdown()
-    storage._bucket.cache_clear()
+def s3():
+    with local_s3() as client:
+        yield client
 
 
 def test_sources_and_collections_on_s3(s3, tmp_path):
@@ -147,6 +107,7 @@ def test_sources_and_collections_on_s3(s3, tmp_path):
     files = {"a [1].zip": zip_of(some), "b.tgz": tar_of(some, "w:gz"), "c.tar": tar_of(some), "壺 100%/z.png": png(2)}
     for name, data in (files | {f"notes/{i}.pdf": b"" for i in range(1005)}).items():
         s3.put_object(Bucket="bucket", Key=f"in/{name}", Body=data)
+    s3.put_object(Bucket="bucket", Key="in/", Body=b"")  # As a web console makes a folder.
     report = shapebeam.ingest("s3://bucket/in/", out := "s3://bucket/in/out")
     assert (report.rows, report.skipped, report.failed) == (10, {".pdf": 1005}, {})
     assert shapebeam.reindex(out).outcome == "unchanged"
@@ -158,8 +119,11 @@ def test_sources_and_collections_on_s3(s3, tmp_path):
     for shard in s3.list_objects_v2(Bucket="bucket", Prefix="in/out/store/shards/")["Contents"]:
         s3.delete_object(Bucket="bucket", Key=shard["Key"])
     assert len(shapebeam.Searcher(out).collection) == 7  # From the cache.
+    storage.Folder(out).create("report.json", storage.Folder(out).read("report.json"))  # A retry of our own.
+    with pytest.raises(OSError, match="empty path segment"):
+        storage.read_bytes("s3://bucket/in//a.png")
     with pytest.raises(FileExistsError):
-        storage.Folder(out).write("report.json", b"", replace=False)
+        storage.Folder(out).create("report.json", b"")
     assert shapebeam.prepare(out, "s3://bucket/views", rotations=2).files["train"] == 1
     assert len(list(shapebeam.ViewDataset("s3://bucket/views"))) == len(shapebeam.ViewDataset("s3://bucket/views"))
 

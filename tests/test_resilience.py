@@ -4,9 +4,11 @@ import signal
 import subprocess
 import sys
 
+import obstore
 import psutil
 import pytest
 from helpers import COMMAND, assert_same_rows, failures, features, png, run, specimens, tar_of, wait_for, write
+from obstore.exceptions import GenericError
 
 import shapebeam
 from shapebeam import ShapebeamError
@@ -81,7 +83,7 @@ def test_a_disk_that_fills_at_any_write_leaves_a_whole_version(tmp_path, monkeyp
 
         return call
 
-    for name in ("write", "link"):
+    for name in ("write", "create", "link"):
         monkeypatch.setattr(Folder, name, limited(getattr(Folder, name)))
     for writes in range(12):
         write(source, {"beast-0/0.png": png(2, writes)})
@@ -116,3 +118,18 @@ def test_watch_waits_for_whole_files_stops_on_a_signal_and_picks_up_again(tmp_pa
         assert process.wait(60) == 0
         write(source, {"later.png": png(1)})
     assert [(v.rows, v.failures) for v in shapebeam.status(out, history=True).history] == [(0, 0), (4, 0), (5, 0)]
+
+
+def test_a_disk_without_hard_links_holds_a_collection(pictures, collection, tmp_path, monkeypatch):
+    put = obstore.put
+
+    def refuse(*_):
+        raise GenericError("Operation not permitted")
+
+    monkeypatch.setattr(obstore, "copy", refuse)
+    monkeypatch.setattr(obstore, "put", lambda *a, **o: refuse() if o["mode"] == "create" else put(*a, **o))
+    shapebeam.ingest(pictures, tmp_path)
+    assert_same_rows(tmp_path, collection)
+    assert shapebeam.verify(tmp_path) == []
+    with pytest.raises(FileExistsError):
+        Folder(str(tmp_path)).create("report.json", b"")

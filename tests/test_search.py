@@ -81,6 +81,27 @@ def test_results_in_a_notebook(searcher, pictures):
     assert results.to_pandas()["rank"].tolist() == [1, 2] * 8
 
 
+def test_a_query_may_be_a_member_a_row_or_pixels(searcher, pictures):
+    (expected,) = searcher.search(pictures / "leaf-1/2.png", k=4)
+    image, hit = Image.open(pictures / "leaf-1/2.png"), expected.hits[0]
+    pixels = np.asarray(image)
+    queries = ["leaf-1/2.png", hit.id, hit, image, pixels, pixels > 0, np.dstack([pixels / 255] * 3), pixels * 9.0]
+    for answer in [*searcher.search(queries, k=4), *searcher.search(pixels, k=4), *searcher.search(hit.id, k=4)]:
+        assert [hit.member for hit in answer.hits] == [hit.member for hit in expected.hits]
+    assert len(searcher.search("2.png")) == 7
+    for wrong in (5, -1, None, np.zeros(3), [], "f-1/2.png"):
+        with pytest.raises(shapebeam.ShapebeamError):
+            searcher.search(wrong)
+
+
+def test_outline_queries_point_the_way_that_the_collection_does_and_hits_show_their_fields(tmp_path, cli):
+    lines = [f"{x},{y},north" for x, y in generate(0, 0, 160)[0].tolist()]
+    source = write(tmp_path / "in", {"a.csv": "\n".join(["x,y,site", *lines])})
+    assert shapebeam.ingest(source, tmp_path / "out", y_up=True).labels.fields == ("site",)
+    assert cli("search", tmp_path / "out", source).out.splitlines()[2].split() == ["1", "1.000", "0°", "a.csv", "north"]
+    assert "there are site, label" in cli("search", tmp_path / "out", source, "--where", "Site=north").err
+
+
 def test_filters(searcher, collection, pictures):
     def members(*where):
         return {hit.member for hit in searcher.search(pictures / "leaf-1/0.png", k=99, where=where)[0].hits}
@@ -90,9 +111,10 @@ def test_filters(searcher, collection, pictures):
     assert members("area>2000", "area<=4000", f"source={pictures}") == set(
         rows["member"][rows["shape_area"].between(2000, 4000)]
     )
-    assert members("site=north") == members("depth>1") == set()
+    assert members("label=none") == set()
     for wrong in (
         {"where": "label"},
+        {"where": "lable=leaf-1"},
         {"where": "area>big"},
         {"k": 0},
         {"rank": "best"},

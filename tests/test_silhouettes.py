@@ -1,5 +1,6 @@
 import io
 import json
+import struct
 import subprocess
 import sys
 import textwrap
@@ -9,7 +10,7 @@ import numpy as np
 import pillow_heif
 import pytest
 from helpers import encoded, extracted, extracted_file, mask_of, overlap, overlap_fitted, overlap_in_place, photo, write
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 from pycocotools import mask as coco
 
 from shapebeam.generated import generate
@@ -149,7 +150,7 @@ def test_tight_crops_keep_their_polarity(species, tmp_path):
     assert [overlap_in_place(shape, crop) > 0.9 for shape in batch.shapes] == [True, True]
 
 
-@pytest.mark.parametrize("gap", [0, 4])
+@pytest.mark.parametrize("gap", [0, 4, 25])
 @pytest.mark.parametrize("paper", ["white", "scanned", "transparent", "framed"])
 def test_a_line_drawing_is_filled(gap, paper, tmp_path):
     mask = mask_of(generate(6, 0), 400, 50)
@@ -164,6 +165,27 @@ def test_a_line_drawing_is_filled(gap, paper, tmp_path):
     batch = extracted_file(tmp_path, "a.png", encoded(pixels.get(paper, 255 - ink)))
     assert batch.table["method"].to_pylist() == ["drawing"]
     assert overlap_in_place(batch.shapes[0], mask) > 0.94
+
+
+def test_an_open_curve_is_filled_only_when_forced(tmp_path):
+    ink = cv2.ellipse(np.zeros((300, 300), np.uint8), (150, 150), (120, 120), 0, 0, 180, 255, 3)
+    assert extracted_file(tmp_path, "a.png", encoded(255 - ink)).table["method"].to_pylist() == ["mask"]
+    (ring,) = extracted(tmp_path / "a.png", silhouette="drawing").shapes[0]
+    assert signed_area(ring) == pytest.approx(np.pi * 120**2 / 2, rel=0.08)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
+def test_odd_metadata_costs_no_picture(kind, tmp_path):
+    lying, _ = with_exif(MASK, 6)
+    # Orientation 6, and a resolution that is text.
+    tags = struct.pack(">HHHIHHHHI4sI", 2, 0x112, 3, 1, 6, 0, 0x11A, 2, 4, b"abc\0", 0)
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("history", "x" * (3 << 20), zip=True)
+    files = {
+        "a.png": encoded(lying, kind, exif=b"Exif\0\0MM\0*\0\0\0\x08" + tags),
+        "b.png": encoded(coloured(MASK), kind, exif=b"Exif\0\0nonsense", pnginfo=notes),
+    }
+    assert [overlap_in_place(shape, MASK) > 0.95 for shape in extracted(write(tmp_path, files)).shapes] == [True, True]
 
 
 def test_a_washer_keeps_its_hole_and_forcing_overrides_the_choice(tmp_path):

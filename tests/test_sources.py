@@ -162,3 +162,32 @@ def test_credentials_in_a_url_are_refused_and_not_repeated(url):
     with pytest.raises(UsageError) as refusal:
         make_sources(url, {})
     assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("folder", "encoding"),
+    [("Krüge", "utf-8"), ("壺", "utf-8"), ("Кувшины", "utf-8"), ("é", "utf-8"), ("Krüge", "cp437"), ("épée", "cp437")],
+)
+def test_zip_names_without_the_flag_for_utf_8(folder, encoding, tmp_path):
+    name = folder.encode(encoding)
+    data = zip_of({"Q" * len(name) + "/a.png": png(0)}).replace(b"Q" * len(name) + b"/a.png", name + b"/a.png")
+    assert extracted_file(tmp_path, "a.zip", data).table["label"].to_pylist() == [folder]
+
+
+def test_an_empty_text_takes_a_recorded_option_back_and_status_shows_the_rest(tmp_path, cli):
+    source, out = write(tmp_path / "in", FILES), tmp_path / "out"
+    assert shapebeam.ingest(source, out, include="0.png", y_up=False, pattern="(?P<label>.)").rows == 1
+    assert f"Source: {source} --include 0.png --y-down --pattern '(?P<label>.)'\n" in cli("status", out).out
+    assert shapebeam.ingest(source, out, include="", pattern="").labels.counts == {"vases": 3}
+    assert shapebeam.status(out).options == {str(source): {"y_up": False}}
+
+
+def test_a_mask_template_that_fits_nothing_commits_nothing(tmp_path):
+    with pytest.raises(ShapebeamError, match="--masks fits no photo"):
+        shapebeam.ingest(write(tmp_path / "in", FILES), tmp_path / "out", masks="mask/{stem}.png")
+    assert not (tmp_path / "out/features").exists()
+
+
+def test_a_contact_sheet_is_never_input(tmp_path):
+    shapebeam.segment(write(tmp_path / "in", FILES), tmp_path / "masks")
+    assert shapebeam.ingest(tmp_path / "masks", tmp_path / "out").rows == 3

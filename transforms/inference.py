@@ -8,7 +8,7 @@ import apache_beam as beam
 from apache_beam.ml.inference.base import ModelHandler, RunInference
 
 from shapebeam.batch import Batch
-from shapebeam.embedding.files import ModelFiles, model_location
+from shapebeam.embedding.files import GENERAL, ModelFiles, model_location
 from shapebeam.learning.predictor import Predictor, load_predictor
 from shapebeam.storage import Location
 
@@ -19,7 +19,10 @@ class RunSCN(beam.PTransform):
     def __init__(self, model: Location | None = None, device: str = "auto") -> None:
         super().__init__()
         location = model_location(model)
-        self.handler = _Handler(location, ModelFiles(location).fingerprint, device)
+        # Each worker has the general model in a place of its own.
+        self.handler = _Handler(
+            "general" if location == GENERAL else location, ModelFiles(location).fingerprint, device
+        )
 
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
         return batches | beam.Map(_alone) | RunInference(self.handler.with_no_batching())
@@ -37,7 +40,7 @@ class _Handler(ModelHandler):
         self._model, self._device = (location, fingerprint), device
 
     def load_model(self) -> Predictor:
-        return load_predictor(*self._model, self._device)
+        return load_predictor(model_location(self._model[0]), self._model[1], self._device)
 
     def run_inference(self, batch: Sequence[Batch], model: Predictor, inference_args: Any = None) -> list[Batch]:
         return [self._infer(one, model) for one in batch]

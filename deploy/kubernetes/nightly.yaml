@@ -8,6 +8,7 @@ spec:
   jobTemplate:
     spec:
       backoffLimit: 2
+      activeDeadlineSeconds: 82800  # A night that hangs must not block the next.
       podFailurePolicy:
         rules:
           # Wrong usage, and a commit with a source in trouble: another try would change nothing.
@@ -29,7 +30,8 @@ spec:
           containers:
             - name: reindex
               image: shapebeam
-              command: [shapebeam, reindex, "$(COLLECTION)", --scheduler, "tls://shapebeam-scheduler:8786", --json]
+              command:
+                [shapebeam, reindex, "$(COLLECTION)", --scheduler, "tls://shapebeam-scheduler:8786", --device, cuda, --json]
               envFrom:
                 - secretRef: {name: shapebeam-storage}
               volumeMounts:

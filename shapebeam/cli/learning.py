@@ -59,6 +59,7 @@ def classify(as_json: bool, **options: Any) -> None:
 
 @click.command()
 @shared.collection
+@click.option("--model", metavar="FOLDER", help="Measure this trained model, on shapes that it has not seen.")
 @shared.choice("--task", "all retrieval classification", "[all]")
 @shared.ranking
 @shared.choice("--classifier", _CLASSIFIERS, "[fusion]")
@@ -73,7 +74,7 @@ def classify(as_json: bool, **options: Any) -> None:
 @click.option("--out", metavar="FILE.html", help="Write a report, and its figures as JSON beside it.")
 @shared.as_json
 def evaluate(as_json: bool, **options: Any) -> None:
-    """Measure search and classification against a collection's labels."""
+    """Measure search and classification against the labels of a collection or data set."""
     with progress_bar() as progress:
         result = shapebeam.evaluate(**given(options), progress=progress)
     print_json(result.model_dump()) if as_json else print_evaluation(result)

@@ -21,7 +21,7 @@ from shapebeam.cli.summaries import place_of, print_answer, print_status
 @click.option("--sheet", metavar="FILE.png", help="Draw the queries and their hits.")
 @shared.together(shared.reading, shared.device, shared.as_json)
 def search(collection: str, queries: tuple[str, ...], sheet: str | None, as_json: bool, **options: Any) -> None:
-    """Find the shapes most like each query: an image, outline, folder, glob or archive."""
+    """Find the shapes most like each query: an image, outline, folder, glob, archive, or a member's name."""
     from shapebeam.outputs import own_file, png_bytes, write_file
     from shapebeam.searching.results import SHEET_QUERIES, Results
 
@@ -51,6 +51,8 @@ def status(collection: str, history: bool, doubtful: bool, failures: bool, as_js
             list(map(print_json, rows))
         elif rows:
             print_table([name.capitalize() for name in rows[0]], [list(row.values()) for row in rows])
+        else:
+            say("There are none.")
         return
     found = shapebeam.status(collection, history)
     print_json(found.model_dump(mode="json")) if as_json else print_status(found)

@@ -50,7 +50,7 @@ reading = together(
         "auto alpha mask light dark drawing backdrop saliency learned",
         "Force one way of finding it.",
     ),
-    flag("--invert", "Take the background for the object."),
+    click.option("--invert/--no-invert", default=None, help="Take the background for the object."),
     click.option("--segmenter", metavar="MODEL", help="A DINOv2 model for cluttered photos, by hub name or folder."),
     choice("--objects", "one all", "A row for each picture, or for each object in it. [one]"),
     click.option(

@@ -1,6 +1,7 @@
 """Results in words and tables."""
 
-from typing import TYPE_CHECKING
+import shlex
+from typing import TYPE_CHECKING, Any
 
 from shapebeam.cli.printing import counted, print_json, print_table, say
 
@@ -9,6 +10,8 @@ if TYPE_CHECKING:
     from shapebeam.schemas.evaluation import Evaluation
     from shapebeam.schemas.reports import LabelReport, Report
     from shapebeam.searching.results import Answer
+
+_SHOWN_FIELDS = 4
 
 
 def print_report(report: "Report", as_json: bool) -> None:
@@ -45,6 +48,8 @@ def _label_lines(labels: "LabelReport") -> list[str]:
         if labels.classes
         else "Labels: none."
     ]
+    if labels.fields:
+        lines.append(f"Fields: {', '.join(labels.fields[:20])}" + (", ..." if labels.fields[20:] else "."))
     for catalogue in labels.catalogues:
         for name, words in (
             ("unmatched_shapes", "shapes without a line"),
@@ -53,7 +58,7 @@ def _label_lines(labels: "LabelReport") -> list[str]:
         ):
             if count := getattr(catalogue, name):
                 lines.append(
-                    f"{catalogue.location}: {count:,} {words}, such as {'; '.join(catalogue.examples[name][:3])}."
+                    f"{catalogue.location}: {words}: {count:,}, such as {'; '.join(catalogue.examples[name][:3])}."
                 )
     return lines + [f"Doubtful silhouettes: {labels.doubtful:,}; `shapebeam status --doubtful` lists them."] * bool(
         labels.doubtful
@@ -72,7 +77,7 @@ def print_status(status: "Status") -> None:
         *_label_lines(status.labels),
         f"Model: {status.recipe.model[:12]}, {status.recipe.views} views.",
         f"Descriptors: {', '.join(status.recipe.descriptors) or 'none'}.",
-        *(f"Source: {source}" for source in status.sources[:20]),
+        *(f"Source: {source}{_as_typed(status.options.get(source, {}))}" for source in status.sources[:20]),
         *[f"And {len(status.sources) - 20:,} more sources."] * (len(status.sources) > 20),
         *(f"Shard: {s.rows:,} shapes, {s.kind}, {s.bytes / 1e6:,.1f} MB, recall {s.recall:.3f}" for s in status.shards),
         f"Last success: {status.last_success:%Y-%m-%d %H:%M} UTC.",
@@ -80,6 +85,15 @@ def print_status(status: "Status") -> None:
     ]
     for line in lines:
         say(line, result=True)
+
+
+def _as_typed(options: dict[str, Any]) -> str:
+    words = []
+    for name, values in options.items():
+        flag = "--y-down" if values is False else f"--{name.replace('_', '-')}"
+        for value in values if isinstance(values, tuple) else [values]:
+            words += [flag] if isinstance(value, bool) else [flag, shlex.quote(str(value))]
+    return "".join(f" {word}" for word in words)
 
 
 def place_of(member: str, page: int | None, number: int | None) -> str:
@@ -93,6 +107,7 @@ def print_answer(answer: "Answer") -> None:
         result=True,
     )
     several = len({hit.source for hit in answer.hits}) > 1
+    fields = list(dict.fromkeys(name for hit in answer.hits for name in hit.fields))[:_SHOWN_FIELDS]
     rows = [
         (
             f"{rank:>4}",
@@ -100,11 +115,14 @@ def print_answer(answer: "Answer") -> None:
             hit.label,
             f"{round(hit.angle) % 360:>3}°" + " mirrored" * hit.mirrored,
             place_of(hit.member, hit.page, hit.object) + f" in {hit.source}" * several,
+            *(hit.fields.get(name, "")[:24] for name in fields),
         )
         for rank, hit in enumerate(answer.hits, 1)
     ]
-    if not answer.error:
-        print_table(["Rank", "Score", "Label", "Turn", "Shape"], rows)
+    if rows:
+        print_table(["Rank", "Score", "Label", "Turn", "Shape", *fields], rows)
+    elif not answer.error:
+        say("No hits: no shape meets --where, or the collection is empty.", result=True)
     say("", result=True)
 
 
@@ -125,15 +143,20 @@ def print_evaluation(result: "Evaluation") -> None:
     if given := result.classification:
         rows += [
             ("Classification", f"{given.method}; {given.protocol}"),
-            ("  Accuracy", f"{given.accuracy:.1f} ± {given.accuracy_spread:.1f}"),
+            ("  Accuracy", f"{given.accuracy:.1f}" + f" ± {given.accuracy_spread:.1f}" * bool(given.accuracy_spread)),
         ]
         rows += [("  Accuracy a view", f"{given.view_accuracy:.1f}")] if given.view_accuracy is not None else []
         rows += [("  Precision, recall, F1", f"{given.precision:.1f}, {given.recall:.1f}, {given.f1:.1f}")]
+        right = {
+            name: row[i] / sum(row)
+            for i, (name, row) in enumerate(zip(result.classes, given.confusion, strict=True))
+            if any(row)
+        }
+        if weakest := [
+            f"{name} {100 * right[name]:.0f}" for name in sorted(right, key=right.__getitem__)[:5] if right[name] < 1
+        ]:
+            rows.append(("  Weakest classes", ", ".join(weakest)))
     for name, values in result.wilks_lambda.items():
-        shown = (
-            " ".join(f"{value:.3f}" for value in values)
-            if len(values) <= 12
-            else f"{min(values):.3f} to {max(values):.3f}"
-        )
-        rows.append((f"  Wilks' lambda, {name}", shown))
+        if len(values) <= 12:  # The JSON has the longer ones.
+            rows.append((f"  Wilks' lambda, {name}", " ".join(f"{value:.3f}" for value in values)))
     print_table(rows[0], rows[1:])

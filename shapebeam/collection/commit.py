@@ -32,7 +32,7 @@ def commit(store: Store, base: Manifest | None, manifest: Manifest) -> None:
     """Of two writers that start from `base`, exactly one gets past this."""
     check_unchanged(store, base)  # The next number may have come and expired already.
     try:
-        store.write(store.manifest_path(manifest.version), manifest.model_dump_json().encode(), replace=False)
+        store.create(store.manifest_path(manifest.version), manifest.model_dump_json().encode())
     except FileExistsError:
         raise _conflict(store) from None
 

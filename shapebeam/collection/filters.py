@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +38,14 @@ class Filter:
                 raise UsageError(f"{text!r} compares with something that is not a number")
             conditions.append((name, test, locate(value) if name == "source" else value))
         return cls(tuple(conditions)) if conditions else None
+
+    def check_names(self, pages: Sequence[pa.RecordBatch], known: Sequence[str]) -> None:
+        """A mistyped name would quietly find nothing. `known` are some of the fields."""
+        for name, _, _ in self.conditions:
+            if name not in (*_COLUMNS, *known) and all(
+                column_or_field(rows, name).null_count == len(rows) for rows in pages
+            ):
+                raise UsageError(f"no shape has the field {name!r}; there are {', '.join([*known[:30], *_COLUMNS])}")
 
     def passes(self, rows: pa.RecordBatch) -> Array:
         passed = np.ones(len(rows), bool)

@@ -32,6 +32,8 @@ def build_index(ids: Array, pages: Sequence[Array], bytes_a_row: float | None) -
         index.cp.niter, index.cp.min_points_per_centroid = 6, 1
         if "SQ" in kind:
             index.by_residual = False
+        else:
+            index.pq.cp.min_points_per_centroid = 1
         index.train(_sample(pages, min(24 * lists, len(ids)), rng))
     for page, start in zip(pages, np.cumsum([0, *map(len, pages)]), strict=False):
         index.add_with_ids(page.astype(np.float32), ids[start : start + len(page)])

@@ -102,6 +102,7 @@ class Collection:
         return self._selection(where).positions
 
     def _select(self, where: Filter) -> _Selection:
+        where.check_names([page.rows for page in self.pages], self.manifest.labels.fields)
         passed = np.concatenate([np.empty(0, bool), *(where.passes(page.rows) for page in self.pages)])
         shards = np.split(passed, np.cumsum([shard.rows for shard in self.manifest.shards]))[:-1]
         return _Selection(

@@ -33,6 +33,8 @@ class Status(Version):
     bytes: int
     recipe: Recipe
     sources: tuple[str, ...]
+    options: dict[str, dict[str, Any]]
+    """Those that a source is read with, where they are not the defaults."""
     failed: dict[str, int]
     labels: LabelReport
     shards: tuple[ShardStatus, ...]
@@ -64,6 +66,7 @@ def status(collection: Location, history: bool = False) -> Status:
         bytes=sum(file.size for file in manifest.files()),
         recipe=manifest.recipe,
         sources=tuple(source.location for source in manifest.sources),
+        options={source.location: source.options for source in manifest.sources if source.options},
         failed=Counter(store.table(manifest.failures, ["code"])["code"].to_pylist()),
         labels=manifest.labels,
         shards=tuple(

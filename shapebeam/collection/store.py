@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
-from shapebeam.errors import ShapebeamError
+from shapebeam.errors import ShapebeamError, UsageError
 from shapebeam.schemas.manifest import FORMAT, Manifest, Part, StoredFile
 from shapebeam.storage import Folder, Location, RangeReader, is_remote, locate
 
@@ -35,7 +35,10 @@ def parquet_bytes(table: pa.Table) -> pa.Buffer:
 class Store(Folder):
     @classmethod
     def at(cls, collection: Location) -> "Store":
-        return cls(locate(collection))
+        location = locate(collection)
+        if location != location.encode(errors="replace").decode():
+            raise UsageError("a collection's path must be valid text")
+        return cls(location)
 
     def is_claimed(self) -> bool:
         return self.exists(_MARKER)

@@ -9,6 +9,7 @@ from PIL import Image
 from shapebeam.arrays import Array
 from shapebeam.collection.reader import Collection
 from shapebeam.datasets.placing import Placing
+from shapebeam.geometry.rings import packed
 from shapebeam.outputs import MARK
 from shapebeam.schemas.dataset import FORMAT, SIDES, Dataset, SplitSettings, ViewSettings
 from shapebeam.scn.canvas import draw_turned
@@ -115,8 +116,7 @@ def sample_sheet(collection: Collection, placing: Placing, views: ViewSettings) 
         rows.append([])
         for angle in np.arange(0, views.rotations, -(-views.rotations // 9)) * 360 / views.rotations:
             draw_turned(
-                np.concatenate(shape).astype(np.float64),
-                np.cumsum([0, *map(len, shape)]),
+                *packed(shape),
                 angle,
                 False,
                 picture,

@@ -2,7 +2,6 @@
 
 import io
 import json
-import tarfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from shapebeam.datasets.views import Drawn
-from shapebeam.outputs import safe_path
+from shapebeam.outputs import safe_path, tar_bytes
 from shapebeam.schemas.tables import vector_column
 
 Files = Iterator[tuple[str, bytes]]
@@ -48,30 +47,26 @@ def parquet(drawn: Drawn, classes: tuple[str, ...], number: int) -> Files:
 
 
 def webdataset(drawn: Drawn, classes: tuple[str, ...], number: int) -> Files:
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w", format=tarfile.USTAR_FORMAT) as tar:
-        for i, name in enumerate(drawn.names()):
-            label = int(drawn.labels[i])
-            notes = {
-                "label": classes[label] if label >= 0 else None,
-                "angle": drawn.angles[i],
-                "mirrored": bool(drawn.mirrored[i]),
-            }
-            parts = {
-                "png": drawn.images[i],
-                "cls": b"%d" % label,
-                "json": json.dumps(notes | {"shape_id": str(drawn.shape_ids[i])}).encode(),
-            }
-            if drawn.photos and (photo := drawn.photos[i]):
-                parts["photo.png"] = photo
-            for column, values in drawn.vectors.items():
-                np.save(saved := io.BytesIO(), values[i])
-                parts[f"{column}.npy"] = saved.getvalue()
-            for extension, data in parts.items():
-                member = tarfile.TarInfo(f"{name}.{extension}")
-                member.size = len(data)
-                tar.addfile(member, io.BytesIO(data))
-    yield f"{number:05}.tar", buffer.getvalue()
+    yield f"{number:05}.tar", tar_bytes(_samples(drawn, classes))
+
+
+def _samples(drawn: Drawn, classes: tuple[str, ...]) -> Files:
+    for i, name in enumerate(drawn.names()):
+        label = int(drawn.labels[i])
+        notes = {
+            "label": classes[label] if label >= 0 else None,
+            "angle": drawn.angles[i],
+            "mirrored": bool(drawn.mirrored[i]),
+            "shape_id": str(drawn.shape_ids[i]),
+        }
+        yield f"{name}.png", drawn.images[i]
+        yield f"{name}.cls", b"%d" % label
+        yield f"{name}.json", json.dumps(notes).encode()
+        if drawn.photos and (photo := drawn.photos[i]):
+            yield f"{name}.photo.png", photo
+        for column, values in drawn.vectors.items():
+            np.save(saved := io.BytesIO(), values[i])
+            yield f"{name}.{column}.npy", saved.getvalue()
 
 
 def folders(drawn: Drawn, classes: tuple[str, ...], number: int) -> Files:

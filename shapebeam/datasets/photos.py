@@ -8,7 +8,7 @@ import numpy as np
 
 from shapebeam.arrays import Array
 from shapebeam.collection.reader import Collection
-from shapebeam.geometry.rings import rotation
+from shapebeam.geometry.rings import packed, rotation
 from shapebeam.scn.canvas import frame
 from shapebeam.silhouettes.decode import in_colour, shrunk
 from shapebeam.sources import original
@@ -31,7 +31,7 @@ class Crops:
         for row, shape in zip(collection.rows(positions, original.COLUMNS), collection.shapes(positions), strict=True):
             pixels: Array = np.zeros((side, side, 3), np.uint8)
             if picture := original.original_picture(row, detail=None):
-                x, y, radius = frame(np.concatenate(shape).astype(np.float64), np.cumsum([0, *map(len, shape)]))
+                x, y, radius = frame(*packed(shape))
                 scale = self.size / radius
                 small = in_colour(shrunk(picture.pixels, max(round(max(picture.width, picture.height) * scale), 1)))
                 zoom = scale * np.array([picture.width, picture.height]) / small.shape[1::-1]

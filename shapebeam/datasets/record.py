@@ -1,6 +1,7 @@
 """Where a data set keeps what it knows of itself."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 
 import pyarrow as pa
@@ -36,12 +37,12 @@ def placed_shapes(folder: Folder) -> pa.Table | None:
     return None
 
 
-def training_table(location: str) -> tuple[pa.Table, str, list[str]] | None:
-    """A data set's training shapes, its model's folder and the vectors stored. None for anything else."""
+def current_shapes(location: str, splits: Sequence[str]) -> tuple[pa.Table, str] | None:
+    """The shapes in some of a data set's splits, and its model's folder. None for anything but a data set."""
     if not (folder := Folder(location)).exists(_MARKER):
         return None
     read_record(folder)
     table = placed_shapes(folder)
     assert table is not None
     model = folder / f"{MODEL}/{table.schema.metadata[b'model'].decode()}"
-    return table.filter(pc.and_(table["current"], pc.equal(table["split"], "train"))), model, []
+    return table.filter(pc.and_(table["current"], pc.is_in(table["split"], pa.array(splits)))), model

@@ -90,10 +90,10 @@ def draw_views(
 
 
 def _pictures(shapes: Shapes, which: Array, angles: Array, mirrored: Array, size: int) -> Iterator[Array]:
-    points, picture = shapes.points.astype(np.float64), np.empty((size, size), np.uint8)
+    packed, picture = [shapes.packed(i) for i in range(len(shapes))], np.empty((size, size), np.uint8)
     for shape, angle, mirror in zip(which.tolist(), angles.tolist(), mirrored.tolist(), strict=True):
-        starts = shapes.ring_starts[shapes.shape_starts[shape] : shapes.shape_starts[shape + 1] + 1]
-        draw_turned(points[starts[0] : starts[-1]], starts - starts[0], angle, mirror, picture)
+        points, starts = packed[shape]
+        draw_turned(points, starts, angle, mirror, picture)
         yield picture
 
 

@@ -13,7 +13,7 @@ _LEAST_HEIGHT = 0.12  # Of half the arc. A circle's is 0.07.
 
 def corners(shapes: Shapes) -> Array:
     """Up to 24 corners of each shape in contour order, as complex numbers about its centre. Zeros follow."""
-    points = shapes.contours(_POINTS).astype(np.float32).view(np.complex64)[..., 0]
+    points = shapes.complex_contours(_POINTS).astype(np.complex64)
     before, after = np.roll(points, _REACH, 1), np.roll(points, -_REACH, 1)
     half_arc = _REACH * np.abs(np.diff(points)).mean(1, keepdims=True)
     heights = np.abs(points - (before + after) / 2) / np.maximum(half_arc, 1e-12)
@@ -30,6 +30,6 @@ def corners(shapes: Shapes) -> Array:
 
 def corner_column(shapes: Shapes) -> Array:
     """Pairs of radius and angle. Both are measured against the contour's farthest point."""
-    farthest = shapes.contours(_POINTS)[:, :1].view(np.complex128)[..., 0]
+    farthest = shapes.complex_contours(_POINTS)[:, :1]
     relative = corners(shapes) / np.where(farthest == 0, 1, farthest) + 0
     return np.stack([np.abs(relative), np.angle(relative) * (relative != 0)], 2).reshape(len(shapes), 2 * MOST)

@@ -20,7 +20,7 @@ def _turning(spectrum: Array, scale: float) -> tuple[Array, Array]:
 
 
 def _spectrum(shapes: Shapes) -> Array:
-    return np.fft.fft(shapes.contours(_POINTS).view(np.complex128)[..., 0])
+    return np.fft.fft(shapes.complex_contours(_POINTS))
 
 
 def curvature(shapes: Shapes) -> Array:

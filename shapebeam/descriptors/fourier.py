@@ -12,10 +12,10 @@ _HARMONICS = 16
 
 def fourier(shapes: Shapes) -> Array:
     """Magnitudes 1 to 16 of the distance from the centre over its mean, then 1 to 16 and -1 to -16 of x + iy."""
-    contours = shapes.contours(_POINTS)
-    magnitudes = np.abs(np.fft.rfft(np.hypot(contours[..., 0], contours[..., 1])))
+    contours = shapes.complex_contours(_POINTS)
+    magnitudes = np.abs(np.fft.rfft(np.abs(contours)))
     radial = magnitudes[:, 1 : _HARMONICS + 1] / np.maximum(magnitudes[:, :1], 1e-12)
-    circling = np.abs(np.fft.fft(contours.view(np.complex128)[..., 0])) / _POINTS
+    circling = np.abs(np.fft.fft(contours)) / _POINTS
     return np.concatenate([radial, circling[:, 1 : _HARMONICS + 1], circling[:, : -_HARMONICS - 1 : -1]], 1)
 
 

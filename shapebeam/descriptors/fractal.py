@@ -14,7 +14,7 @@ def fractal_dimension(shapes: Shapes) -> Array:
     """2 less the slope of log area against log radius, as the contour is thickened: 16 scales."""
     half = int(_SPAN + _RADII[-1]) + 2
     areas = np.empty((len(shapes), len(_RADII)))
-    for points, area in zip(shapes.contours(512).view(np.complex128)[..., 0], areas, strict=True):
+    for points, area in zip(shapes.complex_contours(512), areas, strict=True):
         # Turned so that the farthest point lies on an axis, and the pixels fall the same way every time.
         placed = (points * _SPAN / (points[0] or 1) + half * (1 + 1j))[:, None].view(np.float64)
         paper = np.ones((2 * half + 1, 2 * half + 1), np.uint8)

@@ -34,6 +34,13 @@ class ModelFiles:
             folder.write(name, self.contents[name])
 
 
+def classifier_files(model: Location) -> ModelFiles:
+    files = ModelFiles(model_location(model))
+    if not files.card.classes:
+        raise ShapebeamError("the model has no classes; make one that has with `shapebeam train`")
+    return files
+
+
 def _card(data: bytes, location: str) -> ModelCard:
     card = ModelCard.model_validate_json(data, extra="ignore")
     if card.format > FORMAT or card.recipe > RECIPE:

@@ -20,8 +20,8 @@ from shapebeam.scn.tuned import TunedSCN
 from shapebeam.scn.views import turn
 
 VIEWS = 36
-# A processor is fastest while a step fits its cache, a GPU when it is given plenty.
-_VIEWS_A_STEP = {"cpu": 144, "cuda": 18_432}
+_CPU_VIEWS = 144  # In a step. A processor is fastest while that fits its cache, a GPU when it is given plenty.
+_GPU_BYTES_A_VIEW = 4 << 20  # A view takes 0.1 to 0.2 MB, which leaves room for 16 workers on one card.
 _CONTOURS_A_STEP = {"cpu": 32, "cuda": 512}
 
 
@@ -58,7 +58,9 @@ class Model:
         self.network = network.to(self.device).eval()
         self.precision = precision or fast_precision(self.device)
         self.scn: Callable[[Tensor], Tensor] = TunedSCN(network.scn, self.device, self.precision)
-        self._step = _VIEWS_A_STEP[self.device.type]
+        self._step = _CPU_VIEWS
+        if self.device.type == "cuda":
+            self._step = torch.cuda.get_device_properties(self.device).total_memory // _GPU_BYTES_A_VIEW
 
     def view_features(self, views: Views) -> Iterator[Tensor]:
         """SCN's output (shapes, views, 512), some shapes at a time. The step shrinks if a GPU runs out of memory."""

@@ -1,6 +1,6 @@
-"""Training on one side of each split and classifying the other."""
+"""Classifying shapes that were not learned from, and scoring the guesses."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
@@ -17,8 +17,18 @@ from shapebeam.schemas.evaluation import Classification, Mistake
 if TYPE_CHECKING:
     from shapebeam.learning.scn import Schedule
 
+TEST_SPLIT = "the test split"
+_STEP = 2048
 
-def measure_classification(
+
+class _Guesses(NamedTuple):
+    rows: Array
+    classes: Array
+    chances: Array
+    """Of each of those classes, for each of those rows."""
+
+
+def measure_learner(
     data: Labelled,
     learner: Learner,
     tests: list[Array],
@@ -29,7 +39,7 @@ def measure_classification(
 ) -> Classification:
     for name in learner.inputs:
         data.features.raw(name)  # Once, rather than in every split.
-    tested, given, sureness, views_right = [], [], [], []
+    guesses, views_right = [], []
     for done, test in enumerate(tests, 1):
         rows, train = np.flatnonzero(test), data.take(np.flatnonzero(~test))
         classes, labels = np.unique(train.labels, return_inverse=True)
@@ -39,10 +49,28 @@ def measure_classification(
             chances = softmax(by_view.mean(1))
         else:
             chances = learner.fit(train.features, labels, train.groups).probabilities(data.features.take(rows))
-        tested.append(rows)
-        given.append(classes[chances.argmax(1)])
-        sureness.append(chances.max(1))
+        guesses.append(_Guesses(rows, classes, chances))
         progress("Classifying", done, len(tests))
+    method = learner.method + (f" on {', '.join(learner.inputs)}" if learner.inputs else "")
+    result = _scored(data, guesses, method, protocol)
+    return result.replaced(view_accuracy=100 * np.mean(views_right)) if views_right else result
+
+
+def measure_model(data: Labelled, files: ModelFiles, device: str) -> Classification:
+    """Of a trained model, whose classes must be among those of `data`. It is tested on a data set's test split."""
+    from shapebeam.learning.predictor import Predictor
+
+    predictor, rows = Predictor(files, device), np.flatnonzero(data.held_out | ~data.held_out.any())
+    steps = map(data.features.shapes.take, np.array_split(rows, len(rows) // _STEP + 1))
+    chances = np.concatenate([predictor.probabilities(shapes, predictor.model.embed(shapes)) for shapes in steps])
+    classes = np.array(list(map(data.classes.index, files.card.classes)))
+    protocol = TEST_SPLIT if data.held_out.any() else "all the shapes"
+    return _scored(data, [_Guesses(rows, classes, chances)], f"the trained {files.card.method} model", protocol)
+
+
+def _scored(data: Labelled, trials: list[_Guesses], method: str, protocol: str) -> Classification:
+    tested, given = [trial.rows for trial in trials], [trial.classes[trial.chances.argmax(1)] for trial in trials]
+    sureness = [trial.chances.max(1) for trial in trials]
     rows, guesses, sure = map(np.concatenate, (tested, given, sureness))
     truths = data.labels[rows]
     accuracies = [(guess == data.labels[some]).mean() for some, guess in zip(tested, given, strict=True)]
@@ -51,11 +79,11 @@ def measure_classification(
     )
     wrong = {rows[i]: i for i in np.argsort(sure) if guesses[i] != truths[i]}
     return Classification(
-        method=learner.method + (f" on {', '.join(learner.inputs)}" if learner.inputs else ""),
+        method=method,
         protocol=protocol,
         accuracy=100 * (guesses == truths).mean(),
         accuracy_spread=0 if protocol == "leave-one-out" else 100 * np.std(accuracies),
-        view_accuracy=100 * np.mean(views_right) if views_right else None,
+        view_accuracy=None,
         precision=100 * precision,
         recall=100 * recall,
         f1=100 * f1,
@@ -79,7 +107,8 @@ def _scn_scores(train: Labelled, labels: Array, test: Labelled, schedule: "Sched
 
 def _mistake(data: Labelled, row: int, guess: int, sureness: float) -> Mistake:
     members = np.flatnonzero(data.labels == guess)
-    nearest = members[(data.features["embedding"][members] @ data.features["embedding"][row]).argmax()]
+    embedding = data.features["embedding"]
+    nearest = members[(embedding[members] @ embedding[row]).argmax()] if len(members) else row
     label, given = data.classes[data.labels[row]], data.classes[guess]
     return Mistake(member=data.members[row], label=label, given=given, score=sureness, row=row, other_row=nearest)
 

@@ -3,15 +3,14 @@
 import numpy as np
 
 from shapebeam.arrays import Array, compiled
-from shapebeam.geometry.rings import Shape, fitted
+from shapebeam.geometry.rings import Shape, fitted, packed
 
 
 def draw(shape: Shape, width: int, height: int) -> Array:
     """A uint8 picture of the shape where it lies, white on black. What is outside is cut off."""
-    starts = np.cumsum([0, *map(len, shape)])
-    points = np.concatenate(shape).astype(np.float64).clip(0, (width, height))
+    points, starts = packed(shape)
     picture = np.empty((height, width), np.uint8)
-    fill(points, starts, picture)
+    fill(points.clip(0, (width, height)), starts, picture)
     return picture
 
 

@@ -20,6 +20,11 @@ def signed_area(ring: Array) -> float:
     return total / 2
 
 
+def packed(shape: Shape) -> tuple[Array, Array]:
+    """All its points in float64, and where each ring starts and the last ends, as compiled loops take them."""
+    return np.concatenate(shape, dtype=np.float64), np.cumsum([0, *map(len, shape)])
+
+
 def polygon(points: Array) -> Shape:
     """The shape inside one outline, whichever way round the outline runs."""
     ring = np.ascontiguousarray(points, np.float32)

@@ -70,6 +70,15 @@ class Shapes:
             self._contours[count] = contours
         return self._contours[count]
 
+    def complex_contours(self, count: int) -> Array:
+        """The same points as x + iy: (shapes, count)."""
+        return self.contours(count).view(np.complex128)[..., 0]
+
+    def packed(self, index: int) -> tuple[Array, Array]:
+        """One shape as `rings.packed` gives it."""
+        starts = self.ring_starts[self.shape_starts[index] : self.shape_starts[index + 1] + 1]
+        return self.points[starts[0] : starts[-1]].astype(np.float64), starts - starts[0]
+
     @cached_property
     def signatures(self) -> Array:
         return signatures.signatures(self.contours(4 * signatures.POINTS))

@@ -13,10 +13,13 @@ from shapebeam.schemas.settings import Source
 from shapebeam.schemas.tables import DOUBTFUL
 
 _EXAMPLES = 5
+_FIELDS = 200
 
 
 def columns_needed(sources: Sequence[Source]) -> list[str]:
-    return ["label", "label_from", "confidence"] + labels.COLUMNS * any(source.labelling.labels for source in sources)
+    return ["label", "label_from", "fields", "confidence"] + labels.COLUMNS * any(
+        source.labelling.labels for source in sources
+    )
 
 
 def report_labels(tables: Iterable[pa.Table], sources: Sequence[Source]) -> LabelReport:
@@ -24,9 +27,12 @@ def report_labels(tables: Iterable[pa.Table], sources: Sequence[Source]) -> Labe
     counts, origins, doubtful = Counter[str](), Counter[str](), 0
     used: dict[Catalogue, Counter[int | None]] = defaultdict(Counter)
     missed: dict[Catalogue, list[str]] = defaultdict(list)
+    fields: set[str] = set()
     for table in tables:
         counts.update(filter(None, table["label"].to_pylist()))
         origins.update(origin or "none" for origin in table["label_from"].to_pylist())
+        if len(fields) < _FIELDS:
+            fields.update(name for chunk in table["fields"].chunks for name in chunk.keys.unique().to_pylist())
         doubtful += int((table["confidence"].to_numpy() < DOUBTFUL).sum())
         if "member" not in table.column_names:
             continue
@@ -39,6 +45,7 @@ def report_labels(tables: Iterable[pa.Table], sources: Sequence[Source]) -> Labe
         classes=len(counts),
         counts=dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:1000]),
         origins=dict(origins),
+        fields=tuple(sorted(fields)[:_FIELDS]),
         doubtful=doubtful,
         catalogues=tuple(_matches(catalogue, lines, missed[catalogue]) for catalogue, lines in used.items()),
     )

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from shapebeam.arrays import Array
 from shapebeam.collection.filters import column_or_field
 from shapebeam.collection.store import Store
+from shapebeam.datasets.record import current_shapes
 from shapebeam.descriptors import column_of
 from shapebeam.errors import ShapebeamError
 from shapebeam.geometry.shapes import Shapes
@@ -36,6 +37,8 @@ class Labelled:
     members: Array
     traced: Array
     """Whether each shape came from pixels rather than from an outline file."""
+    held_out: Array
+    """Whether each shape is in a data set's test split."""
     model: str
     """The folder of the model that made the vectors."""
 
@@ -43,7 +46,7 @@ class Labelled:
         return replace(
             self,
             features=self.features.take(rows),
-            **{name: getattr(self, name)[rows] for name in ("labels", "groups", "members", "traced")},
+            **{name: getattr(self, name)[rows] for name in ("labels", "groups", "members", "traced", "held_out")},
         )
 
 
@@ -71,14 +74,16 @@ def model_in(folder: str, device: str) -> "Model":
 
 
 def read_labelled(
-    collection: Location, inputs: Sequence[str], group: str | None = None, device: str = "auto"
+    collection: Location,
+    inputs: Sequence[str],
+    group: str | None = None,
+    device: str = "auto",
+    splits: Sequence[str] = ("train",),
 ) -> Labelled:
-    """`inputs` are read from the table where it has them."""
-    from shapebeam.datasets.record import training_table
-
+    """`inputs` are read from the table where it has them. Of a data set, only `splits` are read."""
     store = Store.at(collection)
-    if prepared := training_table(store.location):
-        table, model, stored = prepared
+    if prepared := current_shapes(store.location, splits):
+        (table, model), stored = prepared, []
     else:
         manifest = store.current()
         model = store.model_folder(manifest.recipe.model)
@@ -111,5 +116,6 @@ def read_labelled(
         groups,
         table["member"].to_numpy(),
         table["method"].to_numpy() != "outline",
+        table["split"].to_numpy() == "test" if prepared else np.zeros(len(table), bool),
         model,
     )

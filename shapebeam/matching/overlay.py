@@ -25,7 +25,7 @@ def laid_on(contours: Array, target: Array) -> Array:
 
 def poses(query: Shapes, hits: Shapes) -> tuple[Array, Array]:
     """How to lay the query on each hit: mirror it left to right or not, then turn it counter-clockwise by degrees."""
-    ours, theirs = (shapes.contours(128).view(np.complex128)[..., 0] for shapes in (query, hits))
+    ours, theirs = (shapes.complex_contours(128) for shapes in (query, hits))
     _, fits = correlations(ours, theirs)
     # A symmetric shape fits in several ways, of which the plainest is the one to report.
     merit = np.abs(fits) + 2e-4 * np.cos(np.angle(fits)) - [[0], [6e-4]]

@@ -12,10 +12,8 @@ CANVAS = 64
 def canvases(shapes: Shapes, size: int = CANVAS) -> Array:
     """uint8 pictures (shapes, size, size), each centred on its centroid so that no turn clips it."""
     pictures = np.empty((len(shapes), size, size), np.uint8)
-    for picture, first, last in zip(pictures, shapes.shape_starts, shapes.shape_starts[1:], strict=False):
-        starts = shapes.ring_starts[first : last + 1]
-        points, local = shapes.points[starts[0] : starts[-1]].astype(np.float64), starts - starts[0]
-        draw_turned(points, local, 0.0, False, picture)
+    for index, picture in enumerate(pictures):
+        draw_turned(*shapes.packed(index), 0.0, False, picture)
     return pictures
 
 

@@ -1,14 +1,32 @@
 """Where the networks run, and in which precision."""
 
+import logging
+from functools import cache
+
 import torch
 
 from shapebeam.errors import ShapebeamError
 
 
 def choose_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise ShapebeamError("--device cuda was asked for, but PyTorch finds no usable GPU")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    problem = None if name == "cpu" else _gpu_problem()
+    if name == "cuda" and problem:
+        raise ShapebeamError(f"--device cuda was asked for, but {problem}")
+    return torch.device("cpu" if name == "cpu" or problem else "cuda")
+
+
+@cache
+def _gpu_problem() -> str | None:
+    """A card may be too old for PyTorch's build, or filled by other workers. Only using it tells."""
+    if not torch.cuda.is_available():
+        return "PyTorch finds no usable GPU"
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except RuntimeError as error:
+        problem = f"the GPU cannot be used: {str(error).splitlines()[0]}"
+        logging.getLogger("shapebeam").warning(problem)
+        return problem
+    return None
 
 
 def fast_precision(device: torch.device) -> torch.dtype:

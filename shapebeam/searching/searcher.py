@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 import safetensors.numpy
 
 from shapebeam.arrays import Array
-from shapebeam.batch import Batch, Views
+from shapebeam.batch import Views
 from shapebeam.collection.filters import Filter
 from shapebeam.collection.reader import Collection
 from shapebeam.descriptors import compute
@@ -21,12 +21,10 @@ from shapebeam.learning.features import Features
 from shapebeam.matching.cid import cid
 from shapebeam.matching.overlay import poses
 from shapebeam.scn.canvas import canvases
+from shapebeam.searching.queries import Queries, read_queries
 from shapebeam.searching.ranking import Ranker, Ranking
 from shapebeam.searching.results import Answer, Hit, Results
-from shapebeam.silhouettes.extract import extract
-from shapebeam.sources.options import Locations, ReadOptions, make_sources, read_options
-from shapebeam.sources.read import all_entries, find_files, nothing_in, read_unit
-from shapebeam.sources.units import units
+from shapebeam.sources.options import ReadOptions, read_options
 from shapebeam.storage import Location
 
 if TYPE_CHECKING:
@@ -68,27 +66,18 @@ class Searcher:
 
         return load_predictor(self.collection.model_folder(), self.collection.manifest.recipe.model, self._device)
 
-    def search(self, queries: Locations, **options: Unpack[SearchOptions]) -> Results:
+    def search(self, queries: Queries, **options: Unpack[SearchOptions]) -> Results:
+        """A query is any source, a member's name, a row's id, a hit, a Pillow image or an array of pixels."""
         return Results(self.answers(queries, options))
 
-    def answers(self, queries: Locations, options: SearchOptions, outputs: Sequence[str] = ()) -> Iterator[Answer]:
+    def answers(self, queries: Queries, options: SearchOptions, outputs: Sequence[str] = ()) -> Iterator[Answer]:
         """One at a time, however large the queries. Files among `outputs` are not read."""
         self._checked(options)
-        sources = make_sources(queries, read_options(options, RankOptions))
-        files, answered = find_files(sources, [self.collection.store.location, *outputs]), False
-        for unit in units(all_entries(files)):
-            for answer in self.answer_batch(read_unit(unit), options):
-                answered = True
-                yield answer
-        if not answered:
-            raise nothing_in(sources[0].location, files[0][0].skipped)
-
-    def answer_batch(self, files: Batch, options: RankOptions) -> Iterator[Answer]:
-        batch = extract(files, self._device)
-        rows = batch.table.select(["source", "member", "page", "object", "confidence"]).to_pylist()
-        for row, shape, hits in zip(rows, batch.shapes, self.hits(batch.shapes, options), strict=True):
-            yield Answer(**row, hits=hits, shape=shape)
-        yield from (Answer(failure.source, failure.member, error=failure.reason) for failure in batch.failures)
+        reading = read_options(options, RankOptions)
+        for asked in read_queries(queries, self.collection, reading, outputs, self._device):
+            shapes = Shapes.of([answer.shape for answer in asked if answer.shape])
+            hits = self.hits(shapes, options)
+            yield from (replace(answer, hits=next(hits)) if answer.shape else answer for answer in asked)
 
     def _checked(self, options: RankOptions) -> tuple[int, Ranking, Filter | None]:
         k, method, where = options.get("k", 10), options.get("method"), Filter.parse(options.get("where"))
@@ -160,7 +149,7 @@ class Searcher:
 
 def search(
     collection: Location,
-    queries: Locations,
+    queries: Queries,
     *,
     model: Location | None = None,
     device: str = "auto",

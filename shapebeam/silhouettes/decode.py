@@ -1,15 +1,16 @@
 """From an image file's bytes to upright pixels."""
 
 import io
+import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from shapebeam.arrays import Array
 from shapebeam.errors import BadInput
@@ -22,10 +23,14 @@ DETAIL = 1000
 # Pillow knows others, and hands some of them to outside programs.
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
 _TIFF = b"II*\0", b"MM\0*"
+_BAD_TAGS = ArithmeticError, AttributeError, LookupError, OSError, SyntaxError, TypeError, ValueError, struct.error
 _REDUCED_COPY = 1  # The bit by which a TIFF page says that it is another's thumbnail.
 
 if Image.MAX_IMAGE_PIXELS:  # Its default refuses ordinary scans.
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.PIXELS)
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # Editors leave megabytes of notes and profiles.
+# For good, as a filter that comes and goes is not safe among threads.
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Picture:
 @contextmanager
 def _decoding() -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with np.errstate(all="ignore"):
             yield
     except BadInput:
         raise
@@ -122,9 +127,11 @@ class ImageFile:
                 image.draft(None, (max(size[0] * detail // max(size), 1), max(size[1] * detail // max(size), 1)))
             image.load()
             size = size if lossy else image.size
-            if "exif" in image.info or "xmp" in image.info:
+            if not image.info.keys().isdisjoint(("exif", "xmp", "Raw profile type exif")):
                 before = image.size
-                ImageOps.exif_transpose(image, in_place=True)
+                # It turns the pixels first, and may then fail to write the other tags back.
+                with suppress(*_BAD_TAGS):
+                    ImageOps.exif_transpose(image, in_place=True)
                 size = size if image.size == before else size[::-1]
             return _picture(image, *size, lossy)
 

@@ -16,6 +16,7 @@ from shapebeam.geometry.rings import signed_area
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.labels import labelled
 from shapebeam.outlines import read_outlines
+from shapebeam.outputs import SHEET_MARK
 from shapebeam.schemas.reasons import Reason
 from shapebeam.schemas.settings import Extraction, Objects
 from shapebeam.schemas.tables import ROWS, row_id
@@ -87,7 +88,7 @@ def _content(entry: Entry, found: Found) -> tuple[object, ...]:
 
 
 def _results(entries: tuple[Entry, ...], device: str) -> Iterator[tuple[Entry, Found | BadInput | None]]:
-    """None stands for a text file that is not an outline."""
+    """None stands for a text file that is not an outline, or for one of our own contact sheets."""
     waiting: list[tuple[Entry, _Waiting]] = []
     for entry in entries:
         try:
@@ -144,8 +145,11 @@ def _read_text(entry: Entry) -> Iterator[Found | BadInput | None]:
             yield BadInput(error.code, f"outline {name}: {error}") if len(outlines) > 1 else error
 
 
-def _read_image(entry: Entry) -> Iterator[Found | BadInput | _Waiting]:
+def _read_image(entry: Entry) -> Iterator[Found | BadInput | _Waiting | None]:
     assert isinstance(entry.content, bytes)
+    if SHEET_MARK.encode() in entry.content[:100]:
+        yield None
+        return
     file = ImageFile(entry.content)
     pages = file.pages()
     for page in pages:

@@ -17,6 +17,8 @@ from shapebeam.silhouettes.decode import ImageFile, Picture
 from shapebeam.silhouettes.flat import flat_mask, thresholded, transparency
 from shapebeam.silhouettes.objects import Found
 
+warnings.filterwarnings("ignore", category=DeprecationWarning, module="pycocotools")
+
 
 def given_mask(data: bytes, photo: Picture, page: int) -> Cutout:
     try:
@@ -61,7 +63,6 @@ def _segmentation(segmentation: Any, width: int, height: int) -> Shape:
         else:
             plain = isinstance(segmentation["counts"], list)
             runs = coco.frPyObjects(segmentation, height, width) if plain else segmentation
-        with warnings.catch_warnings(action="ignore"):
-            return trace(np.ascontiguousarray(coco.decode(runs)))
+        return trace(np.ascontiguousarray(coco.decode(runs)))
     except (TypeError, KeyError, IndexError, ValueError, OverflowError):
         return []

@@ -18,6 +18,7 @@ from typing import IO, Any, Self
 import zstandard
 
 from shapebeam import storage
+from shapebeam.delimited import decode
 from shapebeam.errors import BadInput
 from shapebeam.schemas.reasons import Reason
 from shapebeam.schemas.settings import Selection
@@ -34,7 +35,9 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda raw: zstandard.ZstdDecompressor().stream_reader(raw, read_across_frames=True),
+    b"\x28\xb5\x2f\xfd": lambda raw: zstandard.ZstdDecompressor(max_window_size=1 << 31).stream_reader(
+        raw, read_across_frames=True
+    ),
 }
 _TOO_LARGE = Problem(Reason.TOO_LARGE, f"the file is larger than the limit of {limits.MEMBER_BYTES >> 20} MiB")
 
@@ -156,7 +159,7 @@ class Walk:
                     span = Span(self.span.location, member.file_size, member.header_offset, zipped, self.stamp)
                     locked = Problem(Reason.UNSUPPORTED, "the file is encrypted") if member.flag_bits & 1 else None
                     place, opener = locked or (span if direct else None), partial(archive.open, member)
-                    yield from self._member(prefix, member.filename, member.file_size, place, opener, depth)
+                    yield from self._member(prefix, _zip_name(member), member.file_size, place, opener, depth)
 
     def _member(
         self, prefix: str, path: str, size: int, place: Content | None, opener: Callable[[], Any], depth: int
@@ -186,6 +189,13 @@ class Walk:
         self._unpacked += size
         if self._unpacked > limits.MEMBER_BYTES + limits.EXPANSION * self.span.size + (1 << 20):
             raise _Expanded
+
+
+def _zip_name(member: zipfile.ZipInfo) -> str:
+    """Unless a flag says that a name is UTF-8, it may still be, as macOS writes it, or in the old code page."""
+    if member.flag_bits & 0x800 or member.filename.isascii() or member.filename != member.orig_filename:
+        return member.filename
+    return decode(member.filename.encode("cp437"), ("utf_8", "cp437"))
 
 
 def reason_to_skip(member: str, kind: Kind, selection: Selection) -> str | None:

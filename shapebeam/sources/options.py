@@ -65,16 +65,20 @@ def _checked(options: ReadOptions) -> dict[str, Any]:
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if unknown := set(given) - set(ReadOptions.__annotations__):
         raise UsageError(f"unknown option {min(unknown)!r}")
+    # An empty text takes a recorded option back.
+    for name in given.keys() & {"include", "exclude", "labels"}:
+        given[name] = list(filter(None, [given[name]] if isinstance(given[name], str | os.PathLike) else given[name]))
+    given |= {name: None for name, value in given.items() if value == ""}
     if given.get("pattern"):
         check_pattern(given["pattern"])
     if "labels" in given:
         given["labels"] = locations(given["labels"])
-    if "masks" in given:
+    if given.get("masks"):
         given["masks"] = os.fspath(given["masks"])
-    if "segmenter" in given:
+    if given.get("segmenter"):
         name = os.fspath(given["segmenter"])
         given["segmenter"] = locate(name) if not is_remote(name) and Path(name).is_dir() else name
-    return given | {name: [given[name]] for name in ("include", "exclude") if isinstance(given.get(name), str)}
+    return given
 
 
 def _with_options(source: Source, given: dict[str, Any]) -> Source:

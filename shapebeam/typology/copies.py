@@ -95,7 +95,7 @@ def _figure(collection: Collection, position: int) -> _Figure:
         collection.shapes(at := np.array([position])),
         collection.rows(at, ["method", "appearance"]),
     )
-    contour, areas = shapes.contours(_POINTS)[0].view(np.complex128)[:, 0], list(map(signed_area, shapes[0]))
+    contour, areas = shapes.complex_contours(_POINTS)[0], list(map(signed_area, shapes[0]))
     radius = np.sqrt(areas[0] / max(signed_area(shapes.contours(_POINTS)[0].astype(np.float32)), 1e-9))
     # In a tiny picture everything is within a pixel of everything else, and a huge one is no more exact.
     pixel = 1 / 400 if row["method"] == "outline" else float(np.clip(1 / (radius + 1e-9), 1 / 250, 1 / 25))

@@ -40,7 +40,9 @@ def duplicates(collection: Location, out: Location | None = None) -> pa.Table:
             own_file(folder / name)
         mark_folder(folder, "duplicates")
         folder.write("duplicates.parquet", marked_parquet(table))
-        folder.write("sheet.png", png_bytes(contact_sheet([_tiles(opened, group) for group in groups[:_SHEET_GROUPS]])))
+        folder.delete(["sheet.png"])
+        if groups:
+            folder.write("sheet.png", png_bytes(contact_sheet([_tiles(opened, g) for g in groups[:_SHEET_GROUPS]])))
     return table
 
 

@@ -13,10 +13,6 @@ COMPONENTS = 10
 _POINTS = 128
 
 
-def _contours(shapes: Shapes) -> Array:
-    return shapes.contours(_POINTS).view(np.complex128)[..., 0]
-
-
 @dataclass(frozen=True)
 class Morphospace:
     mean: Array
@@ -26,8 +22,7 @@ class Morphospace:
 
     @classmethod
     def fit(cls, shapes: Shapes) -> "Morphospace":
-        contours = _contours(shapes)
-
+        contours = shapes.complex_contours(_POINTS)
         spectra = np.abs(np.fft.rfft(np.abs(contours)))
         mean = contours[np.square(spectra - np.median(spectra, axis=0)).sum(1).argmin()]
         for _ in range(5):
@@ -43,7 +38,7 @@ class Morphospace:
 
     def offsets(self, shapes: Shapes) -> Array:
         """Each aligned outline less the mean, as x and y in turn."""
-        return (laid_on(_contours(shapes), self.mean) - self.mean).view(np.float64)
+        return (laid_on(shapes.complex_contours(_POINTS), self.mean) - self.mean).view(np.float64)
 
     def scores(self, offsets: Array) -> Array:
         scores: Array = offsets @ self.axes.T / np.sqrt(_POINTS)

@@ -8,17 +8,16 @@ from functools import cached_property
 import numpy as np
 
 from shapebeam.arrays import Array
-from shapebeam.batch import Batch
 from shapebeam.collection.filters import Filter
 from shapebeam.errors import ShapebeamError, UsageError
-from shapebeam.geometry.rings import Shape
+from shapebeam.geometry.rings import Shape, packed
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.schemas.settings import Extraction, Method, Source
 from shapebeam.scn.canvas import frame
+from shapebeam.searching.queries import batch_of
 from shapebeam.searching.searcher import Searcher
 from shapebeam.sheets import path_data
 from shapebeam.silhouettes.extract import extract
-from shapebeam.sources.entries import Entry
 from shapebeam.storage import Location
 from shapebeam.typology.cluster import sampled
 from shapebeam.typology.duplicates import copy_groups
@@ -31,7 +30,7 @@ _COLUMNS = ("id", "source", "member", "label", "fields", "method", "confidence")
 
 
 def _outline(shape: Shape) -> str:
-    x, y, radius = frame(np.concatenate(shape).astype(np.float64), np.cumsum([0, *map(len, shape)]))
+    x, y, radius = frame(*packed(shape))
     return path_data([(ring - np.array([x, y])) * 50 / radius for ring in shape])
 
 
@@ -60,8 +59,7 @@ class Version:
         source = Source(
             location="", key="", extraction=Extraction(silhouette=Method(how.silhouette), invert=how.invert)
         )
-        entry = Entry(source, "", "", "upload.png" if how.kind == "image" else "upload.xy", data)
-        batch = extract(Batch("", (entry,), sources=(source,)), most=1)
+        batch = extract(batch_of(source, "upload.png" if how.kind == "image" else "upload.xy", data), most=1)
         if not len(batch.shapes):
             raise UsageError(batch.failures[0].reason)
         query = models.Figure(

@@ -1,0 +1,72 @@
+"""A data set's folder, which is marked unfinished until all its splits are in place."""
+
+import re
+import uuid
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shapebeam.collection.reader import Collection
+from shapebeam.collection.store import parquet_bytes
+from shapebeam.datasets import card, formats, record
+from shapebeam.datasets.placing import Placing
+from shapebeam.embedding.files import ModelFiles
+from shapebeam.errors import ShapebeamError
+from shapebeam.learning.data import COLUMNS
+from shapebeam.outputs import mark_folder, own_file, png_bytes
+from shapebeam.schemas.dataset import SIDES, Dataset
+from shapebeam.storage import Folder
+
+COLLECTION, WORK = ".shapebeam/collection", ".shapebeam/work"
+_UNFINISHED = "UNFINISHED"
+
+
+def check_replaceable(folder: Folder) -> None:
+    for name in ("README.md", "sheet.png"):
+        own_file(folder / name)
+    for file in (file for name in SIDES[3] for file in folder.files(f"{name}/")):
+        if not re.fullmatch(formats.OURS, file.path.partition("/")[2]) and not file.path.endswith("/.DS_Store"):
+            raise ShapebeamError(
+                f"{folder / file.path} is not shapebeam's, and its folder would be replaced; move it away"
+            )
+
+
+def begin(folder: Folder) -> None:
+    mark_folder(folder, "prepare")
+    if not folder.exists(record.RECORD):
+        folder.write(_UNFINISHED, b"Run the same `shapebeam prepare` again to finish this data set.\n")
+
+
+def publish(
+    folder: Folder,
+    work: Folder,
+    result: Dataset,
+    collection: Collection,
+    placing: Placing,
+    earlier: pa.Table | None,
+) -> None:
+    """The splits appear only now, each by one rename on disk, and the record last."""
+    model = ModelFiles(collection.model_folder())
+    model.copy_to(Folder(folder / f"{record.MODEL}/{model.fingerprint}"))
+    table = collection.table(COLUMNS).append_column("split", [np.array(list(result.shapes))[placing.sides]])
+    table = table.append_column("current", [np.ones(len(table), bool)]).filter(placing.sides >= 0)
+    if earlier is not None:
+        gone = earlier.filter(pc.invert(pc.is_in(earlier["id"], table["id"].combine_chunks())))
+        gone = gone.drop_columns("current").append_column("current", [np.zeros(len(gone), bool)])
+        table = pa.concat_tables([table, gone.replace_schema_metadata().cast(table.schema)])
+    notes = {"model": model.fingerprint, "splitting": result.splitting.model_dump_json()}
+    folder.delete([record.RECORD, "README.md"])
+    begin(folder)
+    folder.write(record.SHAPES, parquet_bytes(table.replace_schema_metadata(notes)).to_pybytes())
+    # Once shards start to move, their receipts no longer say that they are in `work`.
+    Folder(work / "store").clear()
+    for name in SIDES[3]:
+        folder.move_folder(name, f"{WORK}/{uuid.uuid4().hex}")
+    for name in result.shapes:
+        folder.move_folder(f"{work.location.removeprefix(folder.location + '/')}/{name}", name)
+    folder.write("sheet.png", png_bytes(card.sample_sheet(collection, placing, result.views)))
+    folder.write("README.md", card.data_card(result).encode())
+    folder.write(record.RECORD, result.model_dump_json(indent=1).encode())
+    folder.delete([_UNFINISHED])
+    Folder(folder / WORK).clear()

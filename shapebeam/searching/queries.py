@@ -1,0 +1,106 @@
+"""From whatever a user searches with to shapes."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import pyarrow.compute as pc
+from PIL import Image, ImageOps
+
+from shapebeam.arrays import Array
+from shapebeam.batch import Batch
+from shapebeam.collection.reader import Collection
+from shapebeam.errors import UsageError
+from shapebeam.schemas.settings import Source
+from shapebeam.searching.results import Answer, Hit
+from shapebeam.silhouettes.extract import extract
+from shapebeam.sources.entries import Entry
+from shapebeam.sources.options import ReadOptions, make_sources
+from shapebeam.sources.read import all_entries, find_files, nothing_in, read_unit
+from shapebeam.sources.units import units
+from shapebeam.storage import Location, is_remote
+
+Query = Location | int | Hit | Image.Image | Array
+Queries = Query | Iterable[Query]
+_COLUMNS = ["source", "member", "page", "object", "confidence"]
+
+
+def read_queries(
+    queries: Queries, collection: Collection, options: ReadOptions, outputs: Sequence[str], device: str
+) -> Iterator[list[Answer]]:
+    """Answers that have their shape or their error but no hits yet, some at a time."""
+    ways = {source.extraction.y_up for source in collection.manifest.sources}
+    if len(ways) == 1 and options.get("y_up") is None:  # Or an outline would find itself mirrored.
+        options = options | {"y_up": ways.pop()}
+    several = isinstance(queries, Iterable) and not isinstance(queries, str | np.ndarray)
+    listed: list[object] = list(queries) if several else [queries]  # type: ignore[arg-type]
+    if not listed:
+        raise UsageError("name at least one query")
+    stored = [(query, _positions(query, collection)) for query in listed]
+    for are_files, group in groupby(stored, lambda item: isinstance(item[0], str | os.PathLike) and item[1] is None):
+        if are_files:
+            names = [os.fspath(query) for query, _ in group]  # type: ignore[call-overload]
+            yield from _files(make_sources(names, options), [collection.store.location, *outputs], device)
+            continue
+        for query, positions in group:
+            if positions is None:
+                source = make_sources("pixels", options)[0].replaced(location="")
+                yield _extracted(batch_of(source, "pixels.tif", _encoded(query)), device)
+            else:
+                rows = zip(collection.rows(positions, _COLUMNS), collection.shapes(positions), strict=True)
+                yield [Answer(**row, shape=shape) for row, shape in rows]
+
+
+def batch_of(source: Source, name: str, data: bytes) -> Batch:
+    return Batch("", (Entry(source, "", "", name, data),), sources=(source,))
+
+
+def _positions(query: object, collection: Collection) -> Array | None:
+    """The rows that a query names. A text does so only if it is no file, but a member or the end of one."""
+    if isinstance(query, Hit | int | np.integer):
+        identity = query.id if isinstance(query, Hit) else int(query)
+        if not 0 <= identity < 2**63 or (positions := collection.positions(np.array([identity])))[0] < 0:
+            raise UsageError(f"no shape has the id {identity}")
+        return positions
+    if not isinstance(query, str) or is_remote(query) or not query.isprintable() or Path(query).expanduser().exists():
+        return None
+    members = collection.table(["member"])["member"]
+    for found in (pc.equal(members, query), pc.ends_with(members, f"/{query}")):
+        if len(positions := np.flatnonzero(found.to_numpy())):
+            return positions
+    return None
+
+
+def _files(sources: list[Source], outputs: Sequence[str], device: str) -> Iterator[list[Answer]]:
+    files, found = find_files(sources, outputs), False
+    for unit in units(all_entries(files)):
+        answers = _extracted(read_unit(unit), device)
+        found |= bool(answers)
+        yield answers
+    if not found:
+        raise nothing_in(sources[0].location, files[0][0].skipped)
+
+
+def _extracted(files: Batch, device: str) -> list[Answer]:
+    batch = extract(files, device)
+    rows = zip(batch.table.select(_COLUMNS).to_pylist(), batch.shapes, strict=True)
+    failed = [Answer(failure.source, failure.member, error=failure.reason) for failure in batch.failures]
+    return [*(Answer(**row, shape=shape) for row, shape in rows), *failed]
+
+
+def _encoded(query: object) -> bytes:
+    """Pixels take the way of any file, so that they give the same silhouette."""
+    if isinstance(query, np.ndarray) and query.size and (query.ndim == 2 or query.shape[2:] in ((3,), (4,))):
+        if query.dtype != np.uint8:
+            query = query.astype(np.float32)
+            query = query if query.ndim == 2 else (query.clip(0) * 255 / (query.max() or 1)).astype(np.uint8)
+        query = Image.fromarray(query)
+    if not isinstance(query, Image.Image):
+        raise UsageError("a query is a path, an id, a hit, a Pillow image, or an array (height, width[, 3 or 4])")
+    ImageOps.exif_transpose(query.convert("RGBA") if query.has_transparency_data else query).save(
+        buffer := io.BytesIO(), "TIFF", compression="raw"
+    )
+    return buffer.getvalue()
