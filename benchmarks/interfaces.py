@@ -22,7 +22,9 @@ from shapebeam.geometry.rings import Shape
 from shapebeam.outputs import png_bytes, tar_bytes
 
 SIZES = 100, 10_000
-_Call = tuple[str, list[object], dict[str, Any]]
+_ROUTES = ["status", "search", "shapes", "shapes?where=confidence<0.5", "shapes/{id}/similar", "shapes/{id}/picture"]
+_ROUTES += ["failures", "morphospace", "duplicates"]
+_Call = tuple[str, list[Path], dict[str, Any]]
 
 
 def _shapes(count: int) -> Iterator[tuple[str, Shape]]:
@@ -104,9 +106,6 @@ def routes(bench: Bench) -> None:
                 server.terminate()
     for path, figures in rows.items():
         show(f"/{path}: ms at first/later, by size", *figures)
-
-
-_ROUTES = "status search shapes shapes?where=confidence<0.5 shapes/{id}/similar shapes/{id}/picture failures morphospace duplicates".split()
 
 
 def _ingest(bench: Bench, title: str, source: object, out: object = None) -> None:

@@ -101,7 +101,7 @@ def build(bench: Bench) -> None:
 
 def _queries() -> list[Shape]:
     """Half of species that are in the index, and half of others."""
-    return [generate(species, 1, 160) for species in [*range(0, 250_000, 1250), *range(300_000, 300_200)]]
+    return [generate(species, 5, 160) for species in [*range(625, 250_000, 1250), *range(500_000, 500_200)]]
 
 
 def _exact(collection: Collection, queries: Array, allowed: Array) -> Array:
@@ -137,11 +137,11 @@ def vectors(bench: Bench) -> None:
             found = _measured(lambda query: collection.ids[collection.nearest(query, 10, where)[0]], queries, exact)  # noqa: B023
         show(f"Vector stage, {'filtered to a seventh' if where else 'unfiltered'}: recall, median ms", *found)
     np.save(bench.work / "exact.npy", exact)
-    show("Index MB", sum(shard.index.size for shard in collection.manifest.shards) / 1e6)
+    show("Index MB", _megabytes(collection))
 
 
 def peer(bench: Bench) -> None:
-    """Stock FAISS IVF in one index of the same size, at each effort."""
+    """Stock FAISS IVF in one index, of twice our size."""
     collection = Collection(bench.work / "million")
     faiss.omp_set_num_threads(os.cpu_count())
     index = faiss.index_factory(256, "IVF4096,SQ8", faiss.METRIC_INNER_PRODUCT)
@@ -149,20 +149,37 @@ def peer(bench: Bench) -> None:
     index.train(np.concatenate([page.vectors[::6] for page in collection.pages], dtype=np.float32))
     for page in collection.pages:
         index.add(page.vectors.astype(np.float32))
-    sweep(bench, "Stock IVF4096,SQ8", index, collection.ids)
+    sweep(bench, "Stock IVF4096,SQ8", index)
 
 
-def sweep(bench: Bench, name: str, index: Any, ids: Array) -> None:
-    """A peer's recall and time at each effort, on the queries of `vectors`."""
+def sweep(bench: Bench, name: str, index: Any) -> None:
+    """A peer at each effort, on the queries of `vectors`, beside our shards at the least effort that matches it."""
     faiss.omp_set_num_threads(1)
+    collection, inverted = Collection(bench.work / "million"), faiss.extract_index_ivf(index)
     queries, exact = (np.load(bench.work / f"{part}.npy") for part in ("queries", "exact"))
-    for probes in (8, 16, 32, 64, 128, 256):
-        inverted = faiss.extract_index_ivf(index)
+    show(f"MB of {name}, and ours", len(faiss.serialize_index(index)) / 1e6, _megabytes(collection))
+
+    def warm(find: Callable[[Any], Array]) -> tuple[float, float]:
+        return min(_measured(find, queries, exact) for _ in range(3))
+
+    def ours(probes: int) -> tuple[float, float]:
+        for shard in collection.indexes:
+            shard.probes = probes
+        return warm(lambda query: collection.ids[collection.nearest(query, 10)[0]])
+
+    matched = 1
+    for probes in sorted({8, 16, 32, 64, 128, 256, max(inverted.nprobe, 8)}):  # With the one that it chose itself.
         inverted.nprobe = probes
         if hasattr(quantizer := faiss.downcast_index(inverted.quantizer), "hnsw"):
             quantizer.hnsw.efSearch = 2 * probes  # As autofaiss pairs them.
-        found = _measured(lambda query: ids[index.search(query[None], 10)[1]], queries, exact)
-        show(f"{name} at nprobe {probes}: recall, median ms", *found)
+        theirs = warm(lambda query: collection.ids[index.search(query[None], 10)[1]])
+        while (found := ours(matched))[0] < theirs[0] and matched < 64:
+            matched += 1
+        show(f"{name} at nprobe {probes}: recall, ms; ours; ratio", *theirs, *found, theirs[1] / found[1])
+
+
+def _megabytes(collection: Collection) -> float:
+    return sum(shard.index.size for shard in collection.manifest.shards) / 1e6
 
 
 def _png(shape: Shape) -> bytes:

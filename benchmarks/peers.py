@@ -1,8 +1,10 @@
-"""Descriptors against the libraries that have them, and the index against autofaiss."""
+"""Descriptors and matchers against the libraries that have them, and the index against autofaiss."""
 
 import os
+import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 
 import cv2
 import faiss
@@ -18,6 +20,8 @@ from shapebeam.descriptors import REGISTRY, compute
 from shapebeam.generated import generate
 from shapebeam.geometry.raster import portrait
 from shapebeam.geometry.shapes import Shapes
+from shapebeam.matching.matcher import Matcher
+from shapebeam.matching.methods import matcher
 from shapebeam.scn.canvas import canvases
 
 
@@ -40,6 +44,43 @@ def descriptors(bench: Bench) -> None:
         show(f"{name}: microseconds a shape, times its peer's speed", ours / len(shapes) * 1e6, *ratio)
 
 
+_CONTRIB = """
+import sys, time, cv2, numpy
+cv2.setNumThreads(1)
+query, *others = numpy.load(sys.argv[1])[:, :, None]
+extractor, started = cv2.createShapeContextDistanceExtractor(12, 5), time.perf_counter()
+extractor.setIterations(1)
+[extractor.computeDistance(query, other) for other in others]
+print((time.perf_counter() - started) / len(others))
+"""
+
+
+def matchers(bench: Bench) -> None:
+    """One query against many, from the polygons. OPENCV_CONTRIB_PYTHON names an environment with that wheel."""
+    shapes = [generate(species, 0) for species in range(256)]
+    np.save(
+        points := bench.work / "contours.npy", (100 * Shapes.of(shapes[:64]).contours(100) + 300).astype(np.float32)
+    )
+    python = os.environ.get("OPENCV_CONTRIB_PYTHON", sys.executable)
+    peers = {
+        "hu": seconds(lambda: [cv2.matchShapes(shapes[0][0], s[0], cv2.CONTOURS_MATCH_I2, 0) for s in shapes]) / 256,
+        "shape_context": float(subprocess.check_output([python, "-c", _CONTRIB, points])),
+    }
+    packed = Shapes.of(shapes)
+
+    def match(how: Matcher) -> None:
+        prepared = how.prepare(Shapes(packed.points, packed.ring_starts, packed.shape_starts))
+        how.distances(prepared[0], prepared)
+
+    for name in ("hu", "shape_context", "inner_distance", "boxes", "cid1", "cid2"):
+        ours = seconds(partial(match, matcher(name, {}))) / len(shapes)
+        show(
+            f"{name}: microseconds a pair, times its peer's speed",
+            ours * 1e6,
+            *[peers.get(name, 0) / ours][: name in peers],
+        )
+
+
 def autofaiss(bench: Bench) -> None:
     """After `benchmarks.million`, with AUTOFAISS_PYTHON naming an environment that has autofaiss."""
     collection, folder = Collection(bench.work / "million"), bench.work / "autofaiss"
@@ -52,8 +93,8 @@ def autofaiss(bench: Bench) -> None:
             f"max_index_memory_usage='{budget}B', current_memory_available='8G', verbose=20)"
         )
         show("autofaiss builds in seconds", timed(os.environ.get("AUTOFAISS_PYTHON", sys.executable), "-c", build))
-    sweep(bench, "autofaiss", faiss.read_index(str(folder / "index")), collection.ids)
+    sweep(bench, "autofaiss", faiss.read_index(str(folder / "index")))
 
 
 if __name__ == "__main__":
-    main(descriptors, autofaiss)
+    main(descriptors, matchers, autofaiss)

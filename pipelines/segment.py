@@ -51,7 +51,7 @@ class _Drawing:
         for image, (row, shapes) in _images(store.table(self.part)).items():
             rings = [ring for shape in shapes for ring in shape]
             mask = draw(rings, row["width"], row["height"]) if row["width"] else portrait(rings, _OUTLINE_SIDE)
-            folder.write(self.paths[image], png_bytes(Image.fromarray((mask > 127) * np.uint8(255))))
+            folder.write(self.paths[image], png_bytes(Image.fromarray((mask > 127) * np.uint8(255))), durable=False)
         Receipts(store).leave(self.name, Receipt())
 
 

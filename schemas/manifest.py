@@ -35,6 +35,8 @@ class Shard(Frozen):
     kind: str
     recall: float
     """Measured at 10 hits against exact search, when it was built."""
+    oversampling: int
+    """Candidates that are rescored exactly, for each hit."""
     built: int
     """The rows that it had then."""
 

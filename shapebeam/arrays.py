@@ -1,13 +1,28 @@
-"""Array types, and the one way in which this package compiles loops over arrays."""
+"""Array types, and how this package compiles and threads its work on arrays."""
 
+import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """For many small products. Between them, idle threads would spin, and starve those of the other libraries."""
+    return cast(AbstractContextManager[Any], _pools("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas"))
+
+
+@cache
+def _pools(with_scipy: bool) -> ThreadpoolController:
+    """Finding them takes milliseconds. SciPy brings a pool of its own."""
+    return ThreadpoolController()
 
 
 def compiled(function: _Function) -> _Function:

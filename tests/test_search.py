@@ -125,7 +125,7 @@ def test_filters(searcher, collection, pictures):
             searcher.search(pictures / "leaf-1/0.png", **wrong)
 
 
-@pytest.mark.parametrize(("megabytes", "kind"), [(None, "SQ8"), (3, "SQ4"), (1, "PQ32np")])
+@pytest.mark.parametrize(("megabytes", "kind"), [(None, "SQ8"), (1.5, "SQ4"), (1, "PQ32np")])
 def test_large_shards_are_compressed_and_keep_their_recall_under_filters(megabytes, kind, collection, tmp_path):
     rng, count, source = np.random.default_rng(0), 17_000, Store.at(collection)
     vectors = (

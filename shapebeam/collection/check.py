@@ -90,4 +90,5 @@ def _indexed_ids(store: Store, shard: Shard) -> Array:
     index = faiss.deserialize_index(np.frombuffer(store.read(shard.index.path), np.uint8))
     if shard.kind == "Flat":
         return np.sort(faiss.vector_to_array(index.id_map))
-    return np.sort(np.concatenate([get_invlist(index.invlists, i)[0] for i in range(index.nlist)]))
+    inverted = faiss.extract_index_ivf(index)
+    return np.sort(np.concatenate([get_invlist(inverted.invlists, i)[0] for i in range(inverted.nlist)]))

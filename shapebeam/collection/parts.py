@@ -82,7 +82,8 @@ class Revision:
 
     @property
     def seconds(self) -> float:
-        return sum(piece.part.rows for piece in self.pieces) * (0.002 if self.compute else 2e-5)
+        cost = 0.002 if "embedding" in self.stale else 3e-4 if self.compute else 2e-5
+        return cost * sum(piece.part.rows for piece in self.pieces)
 
     @property
     def continues(self) -> Part | None:

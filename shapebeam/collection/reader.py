@@ -14,8 +14,8 @@ import xxhash
 
 from shapebeam.arrays import Array
 from shapebeam.collection.filters import Filter
-from shapebeam.collection.index import oversampling
 from shapebeam.collection.pages import OpenPage
+from shapebeam.collection.probing import OpenIndex
 from shapebeam.collection.store import Store
 from shapebeam.errors import ShapebeamError
 from shapebeam.geometry.shapes import Shapes
@@ -23,6 +23,7 @@ from shapebeam.schemas.manifest import StoredFile
 from shapebeam.schemas.tables import ROWS
 from shapebeam.storage import Folder, Location, is_remote
 
+_CLOSE, _WIDER = 0.75, 4
 _FEW = 4096  # A filter that leaves no more rows than this is searched exactly.
 
 
@@ -45,9 +46,7 @@ class Collection:
         self._starts = np.cumsum([0, *(page.rows for page in pages)])
         try:
             self.pages = [OpenPage(pa.memory_map(self._on_disk(page)).read_buffer()) for page in pages]
-            self._indexes = [
-                faiss.read_index(self._on_disk(shard.index), faiss.IO_FLAG_MMAP_IFC) for shard in self.manifest.shards
-            ]
+            self.indexes = [OpenIndex(shard, self._on_disk(shard.index)) for shard in self.manifest.shards]
         except (FileNotFoundError, RuntimeError, ValueError):
             raise ShapebeamError(
                 f"a shard of {self.store.location} is lost or damaged; run `shapebeam verify --repair`"
@@ -113,49 +112,43 @@ class Collection:
         """Positions and cosines of the `k` nearest rows, or of as many as there are, best first."""
         selection = self._selection(where) if where else None
         if selection and len(selection.positions) <= _FEW:
-            positions = selection.positions
-        else:
-            positions = self.positions(self._candidates(vector, k, selection))
-        if not len(positions):
-            return positions, np.empty(0, np.float32)
-        scores = self.vectors(positions) @ vector
+            return self._best(selection.positions, vector, k)
+        # Shards are tuned on queries with close neighbours. Others, and filtered ones, need a wider search.
+        if not selection:
+            positions, scores = self._best(self.positions(self._candidates(vector, k, 1)), vector, k)
+            if scores[:10].min(initial=1) >= _CLOSE or all(index.is_exact for index in self.indexes):
+                return positions, scores
+        return self._best(self.positions(self._candidates(vector, k, _WIDER, selection)), vector, k)
+
+    def _best(self, positions: Array, vector: Array, k: int) -> tuple[Array, Array]:
+        scores = self.vectors(positions) @ vector if len(positions) else np.empty(0, np.float32)
         best = np.lexsort((self.ids[positions], -scores))[:k]
         return positions[best], scores[best]
 
-    def _candidates(self, vector: Array, k: int, selection: _Selection | None) -> Array:
-        """Ids that are worth scoring exactly, from all shards."""
-        found, most = [(np.empty(0, np.float32), np.empty(0, np.int64))], k
-        for number, (shard, index) in enumerate(zip(self.manifest.shards, self._indexes, strict=True)):
-            share = selection.shares[number] if selection else 1
-            wanted = min(k * max(oversampling(shard.kind), 2), round(share * shard.rows))
-            if not wanted:
-                continue
-            options: dict[str, Any] = {"sel": selection.selector} if selection else {}
-            if shard.kind == "Flat":
-                effort = faiss.SearchParameters(**options)
+    def _candidates(self, vector: Array, k: int, effort: int, selection: _Selection | None = None) -> Array:
+        """Ids that are worth scoring exactly. Compressed shards hold the same components, so theirs can be merged."""
+        query, exact, rough, most = vector[None], [np.empty(0, np.int64)], [], 0
+        for number, index in enumerate(self.indexes):
+            found = index.nearest(
+                query, k, effort, *((selection.selector, selection.shares[number]) if selection else ())
+            )
+            if index.is_exact:
+                exact.append(found[1])
             else:
-                # The rows that pass a filter may all lie far away, and the more hits are wanted, the farther they lie.
-                more = max(6 / share if selection else 1, 4 * wanted * index.nlist / (index.nprobe * shard.rows))
-                effort = faiss.SearchParametersIVF(nprobe=min(int(index.nprobe * more), index.nlist), **options)
-            scores, ids = index.search(vector[None], wanted, params=effort)
-            if ids[0, -1] < 0 and shard.kind != "Flat":
-                effort.nprobe = index.nlist
-                scores, ids = index.search(vector[None], wanted, params=effort)
-            found.append((scores[ids >= 0], ids[ids >= 0]))
-            most = max(most, wanted)
-        scores, ids = map(np.concatenate, zip(*found, strict=True))
-        best: Array = ids[np.argsort(-scores)[:most]]
-        return best
+                rough.append(found)
+                most = max(most, len(found[1]))
+        if rough:
+            distances, ids = map(np.concatenate, zip(*rough, strict=True))
+            exact.append(ids[distances.argsort()[:most]])
+        return np.concatenate(exact)
 
     def neighbours(self, k: int, least: float) -> Array:
         """Pairs of positions: each row with those of its `k` nearest whose cosine is about `least` or more."""
         pairs = [np.empty((0, 2), np.int64)]
         for page, start in zip(self.pages, self._starts, strict=False):
-            for index in self._indexes:
-                # Near copies lie in the same list or the next.
-                effort = faiss.SearchParametersIVF(nprobe=4) if hasattr(index, "nprobe") else None
-                scores, ids = index.search(page.vectors.astype(np.float32), k, params=effort)
-                rows, places = np.nonzero((scores >= least) & (ids >= 0))
+            for index in self.indexes:
+                distances, ids = index.close_to(page.vectors, k)
+                rows, places = np.nonzero((distances <= 2 * (1 - least)) & (ids >= 0))
                 pairs.append(np.c_[start + rows, self.positions(ids[rows, places])])
         return np.concatenate(pairs)
 

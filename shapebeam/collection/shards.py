@@ -43,8 +43,9 @@ class Build(_Task):
 
         pages, some_ids, vectors = zip(*(_made(store, page) for page in self.pages), strict=True)
         ids = np.concatenate(some_ids)
-        data, kind, recall = build_index(ids, vectors, self.bytes_a_row)
-        return Shard(index=store.put("shards", "faiss", data), pages=pages, kind=kind, recall=recall, built=len(ids))
+        data, kind, recall, oversampling = build_index(ids, vectors, self.bytes_a_row)
+        index = store.put("shards", "faiss", data)
+        return Shard(index=index, pages=pages, kind=kind, recall=recall, oversampling=oversampling, built=len(ids))
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,8 @@ def _invariants(shapes: Shapes, area: bool) -> Array:
     size = np.where(total.real > 1e-9 * np.abs(c11) ** (1 / 2 if area else 1 / 3), total.real, np.inf)
     second, third = (size**2, size**2.5) if area else (size**3, size**4)
     c11, c20, c21, c30 = c11 / second, c20 / second, c21 / third, c30 / third
-    skew, lean = c30 * c21.conj() ** 3, c20 * c21.conj() ** 2
+    square = c21.conj() * c21.conj()
+    skew, lean = c30 * square * c21.conj(), c20 * square
     values = [c11.real, np.abs(c20) ** 2, np.abs(c30) ** 2, np.abs(c21) ** 2, skew.real, lean.real, skew.imag]
     return np.stack(values, 1).clip(-1e30, 1e30)
 
@@ -46,28 +47,44 @@ def _complex_moments(points: Array, ring_starts: Array, shape_starts: Array, are
     for shape in range(len(moments)):
         first = ring_starts[shape_starts[shape]]
         centre = complex(points[first, 0], points[first, 1])
-        for _ in range(2):  # The first round finds the centre.
-            total = c11 = 0.0
-            c10 = c20 = c21 = c30 = 0j
-            for ring in range(shape_starts[shape], shape_starts[shape + 1]):
-                last = ring_starts[ring + 1] - 1
-                a = complex(points[last, 0], points[last, 1]) - centre
-                for i in range(ring_starts[ring], last + 1):
-                    b = complex(points[i, 0], points[i, 1]) - centre
-                    weight = ((a.conjugate() * b).imag if area else abs(b - a)) / 2
-                    for share in (0.21132486540518713, 0.7886751345948129):
-                        z = a + share * (b - a)
-                        square = z.real**2 + z.imag**2
-                        total, c10, c11 = total + weight, c10 + weight * z, c11 + weight * square
-                        c20, c21, c30 = (
-                            c20 + weight * z * z,
-                            c21 + weight * z * square,
-                            c30 + weight * z * z * z,
-                        )
-                    a = b
-            if total > 0:
-                centre += c10 / total * (2 / 3 if area else 1.0)
-            second, third = (1 / 4, 1 / 5) if area else (1.0, 1.0)
-            moments[shape, 0], moments[shape, 1] = total / 2 if area else total, c11 * second
-            moments[shape, 2], moments[shape, 3], moments[shape, 4] = c20 * second, c21 * third, c30 * third
+        total, offset = 0.0, 0j
+        for ring in range(shape_starts[shape], shape_starts[shape + 1]):
+            a = _point(points, ring_starts[ring + 1] - 1, centre)
+            for i in range(ring_starts[ring], ring_starts[ring + 1]):
+                b = _point(points, i, centre)
+                weight = _weight(a, b, area)
+                total, offset, a = total + 2 * weight, offset + weight * (a + b), b
+        if total > 0:
+            centre += offset * ((2 / 3 if area else 1.0) / total)
+        c11, c20, c21, c30 = 0.0, 0j, 0j, 0j
+        for ring in range(shape_starts[shape], shape_starts[shape + 1]):
+            a = _point(points, ring_starts[ring + 1] - 1, centre)
+            for i in range(ring_starts[ring], ring_starts[ring + 1]):
+                b = _point(points, i, centre)
+                weight = _weight(a, b, area)
+                for share in (0.21132486540518713, 0.7886751345948129):
+                    x, y = a.real + share * (b.real - a.real), a.imag + share * (b.imag - a.imag)
+                    square, z = weight * (x * x + y * y), complex(x, y)
+                    second = complex(weight * (x * x - y * y), 2 * weight * x * y)
+                    c11, c20, c21, c30 = (
+                        c11 + square,
+                        c20 + second,
+                        c21 + complex(square * x, square * y),
+                        c30 + second * z,
+                    )
+                a = b
+        two, three = (1 / 4, 1 / 5) if area else (1.0, 1.0)
+        moments[shape, 0], moments[shape, 1] = total / 2 if area else total, c11 * two
+        moments[shape, 2], moments[shape, 3], moments[shape, 4] = c20 * two, c21 * three, c30 * three
     return moments
+
+
+@compiled
+def _point(points: Array, index: int, origin: complex) -> complex:
+    return complex(points[index, 0] - origin.real, points[index, 1] - origin.imag)
+
+
+@compiled
+def _weight(a: complex, b: complex, area: bool) -> float:
+    """Of each of an edge's two Gauss points."""
+    return (a.real * b.imag - a.imag * b.real if area else np.sqrt((b - a).real ** 2 + (b - a).imag ** 2)) / 2

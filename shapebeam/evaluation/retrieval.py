@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.arrays import Array, one_blas_thread
 from shapebeam.collection.filters import Filter
 from shapebeam.errors import ShapebeamError
 from shapebeam.geometry.shapes import Shapes
@@ -54,7 +54,8 @@ def _rankings(data: Labelled, how: Ranking, device: str) -> Iterator[tuple[int, 
     ranker = Ranker(gallery, lambda: model_in(data.model, device))
     for row in sample(np.zeros(len(features), int), _QUERIES).tolist():
         vector = features["embedding"][row]
-        order, _ = gallery.nearest(vector, len(features))
+        with one_blas_thread():
+            order, _ = gallery.nearest(vector, len(features))
         first, _ = ranker.rank(features.shapes.take(np.array([row])), vector, how.depth(1), how)
         yield row, np.r_[first, order[~np.isin(order, first)]]
 

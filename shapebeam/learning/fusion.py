@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from shapebeam.arrays import Array
+from shapebeam.arrays import Array, one_blas_thread
 from shapebeam.learning.classifier import Classifier, kernel, sharpness, softmax, squared_distances
 from shapebeam.learning.features import Features
 from shapebeam.learning.splits import folds, sample
@@ -47,7 +47,8 @@ def fit_fusion(features: Features, labels: Array, groups: Array, inputs: tuple[s
 
     @cache
     def trial(share: float, shrinkage: float) -> _Trial:
-        return _tried((joined[rows] - mean) * scale_for(share), labels[rows], tests, share, shrinkage)
+        with one_blas_thread():
+            return _tried((joined[rows] - mean) * scale_for(share), labels[rows], tests, share, shrinkage)
 
     best = min((trial(_SHARES[0], shrinkage) for shrinkage in _SHRINKAGES), key=itemgetter(0))
     best = min((trial(share, best.shrinkage) for share in _SHARES[: 3 if inputs[1:] else 1]), key=itemgetter(0))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 
 import numpy as np
 
@@ -19,11 +20,14 @@ def is_number(cell: str) -> bool:
 
 def numbers(cells: Sequence[str], lines: Sequence[int]) -> Array:
     """The cells of one file, which all use one decimal mark. `lines` says where each is."""
-    for cell, line in zip(cells, lines, strict=True):
-        if not is_number(cell):
-            raise bad_outline(f"line {line}: {cell!r} is not a number" if cell else f"line {line} lacks a coordinate")
-    cells = [cell.translate(_SIGNS) for cell in cells]
-    marks = {cell[max(cell.rfind("."), cell.rfind(","))] for cell in cells if not _GROUPED.fullmatch(cell)} & {".", ","}
+    for cell in filterfalse(is_number, filterfalse(_NUMBER.fullmatch, cells)):
+        line = lines[cells.index(cell)]
+        raise bad_outline(f"line {line}: {cell!r} is not a number" if cell else f"line {line} lacks a coordinate")
+    cells = "\n".join(cells).translate(_SIGNS).splitlines()
+    marks = {cell[max(cell.rfind("."), cell.rfind(","))] for cell in filterfalse(_GROUPED.fullmatch, cells)} & {
+        ".",
+        ",",
+    }
     unclear = [i for i, cell in enumerate(cells) if "," in cell or "." in cell] if not marks else []
     if len(marks) == 2:
         i = next(i for i, cell in enumerate(cells) if "," in cell)

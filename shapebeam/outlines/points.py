@@ -19,7 +19,8 @@ _Columns = dict[str, list[str]]
 
 def read_points(text: str) -> list[Outline]:
     try:
-        separator = max("\t;|, ", key=lambda separator: _numeric_share(text, separator))
+        present = [separator for separator in "\t;|, " if separator in text[:6000]]
+        separator = max(present or ",", key=lambda separator: _numeric_share(text, separator))
         rows = [row for row in split(text, separator) if not _is_comment(row[1])]
     except csv.Error:
         return []
@@ -46,8 +47,9 @@ def read_points(text: str) -> list[Outline]:
 
 def _is_comment(cells: list[str]) -> bool:
     """A header may be written as one. A spreadsheet's #DIV/0! or an id such as #12 is not one."""
-    plainly = cells[0] == "#" or cells[0].startswith("# ") or not any(map(is_number, cells))
-    return cells[0].startswith("#") and plainly and not _axes(cells)
+    if not cells[0].startswith("#"):
+        return False
+    return (cells[0] == "#" or cells[0].startswith("# ") or not any(map(is_number, cells))) and not _axes(cells)
 
 
 def _numeric_share(text: str, separator: str) -> tuple[int, float]:

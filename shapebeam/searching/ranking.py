@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.arrays import Array, one_blas_thread
 from shapebeam.collection.filters import Filter
 from shapebeam.errors import UsageError
 from shapebeam.geometry.shapes import Shapes
@@ -72,18 +72,24 @@ class Ranker:
         self, query: Shapes, vector: Array, k: int, how: Ranking, where: Filter | None = None
     ) -> tuple[Array, Array]:
         """Positions and scores of the best `k` for one shape. A score of 1 is a perfect match."""
-        positions, scores = self._gallery.nearest(vector, how.depth(k), where)
-        if not len(positions):
-            return positions, scores
-        if how.method:
-            scores = 1 / (1 + self._method_distances(query, positions, how.method, how.tuning))
-        elif how.rank != "vector":
-            cosines, distances = scores, self._distances(self._elastic, query, positions)
-            scores = (1 - _MATCH_SHARE) * cosines + _MATCH_SHARE * (1 - distances)
-            if how.rank == "diffusion":
-                scores += _DIFFUSION_SHARE * (self._diffused(positions, cosines, scores) - scores)
+        with one_blas_thread():
+            positions, cosines = self._gallery.nearest(vector, how.depth(k), where)
+            scores = self._rescored(query, positions, cosines, how) if len(positions) else cosines
         order = np.argsort(-scores, kind="stable")[:k]
         return positions[order], scores[order]
+
+    def _rescored(self, query: Shapes, positions: Array, cosines: Array, how: Ranking) -> Array:
+        if how.method:
+            closeness: Array = 1 / (1 + self._method_distances(query, positions, how.method, how.tuning))
+            return closeness
+        if how.rank == "vector":
+            return cosines
+        scores: Array = (1 - _MATCH_SHARE) * cosines + _MATCH_SHARE * (
+            1 - self._distances(self._elastic, query, positions)
+        )
+        if how.rank == "diffusion":
+            scores += _DIFFUSION_SHARE * (self._diffused(positions, cosines, scores) - scores)
+        return scores
 
     def _method_distances(self, query: Shapes, positions: Array, method: str, tuning: Tuning) -> Array:
         terms = method_weights(method, tuning)
