@@ -32,12 +32,12 @@ _SOURCE, _PART = "/archive/photographs", 2000
 def ingest(bench: Bench) -> None:
     for count in (10_000, 100_000):
         command = [*SHAPEBEAM, "ingest", bench.archive(count), "--out", bench.fresh("out"), "--runner", "dask"]
-        driver, peak = psutil.Popen(command, stderr=subprocess.DEVNULL), 0
+        driver, peak, busy = psutil.Popen(command, stderr=subprocess.DEVNULL), 0, 0.0
         while driver.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, driver.memory_info().rss)
+                peak, busy = max(peak, driver.memory_info().rss), sum(driver.cpu_times()[:2])
                 driver.wait(0.1)
-        show(f"The driver of {count:,} images: peak MB", round(peak / 1e6))
+        show(f"The driver of {count:,} images: peak MB, seconds of one core", round(peak / 1e6), busy)
 
 
 def _files(count: int, night: int) -> Iterator[File]:

@@ -45,6 +45,12 @@ def loose(bench: Bench) -> None:
         os.sync()  # Or the run would wait for the changes above to reach the disk.
         took = timed(*SHAPEBEAM, "reindex", out)
         show(f"  1% changed {title}: seconds, percent of a full run", took, 100 * took / full)
+    for title, changed in (("first", paths[10_001:11_001]), ("warm", paths[70_001:71_001])):
+        for path in changed:
+            path.write_bytes(path.read_bytes() + b"\0")
+        os.sync()
+        took = shapebeam.reindex(out).seconds["total"]
+        show(f"  1% in one place, by the function, {title}: seconds, percent", took, 100 * took / full)
 
 
 def tiny_archives(bench: Bench) -> None:

@@ -27,7 +27,7 @@ class Reading:
         self.spool = Folder(receipts.root / f"store/spool/{uuid.uuid4().hex}")
         self.names: list[str] = []
         """Of the units that have left receipts."""
-        self._listed, self._expected = 0, 0
+        self._listed, self._expected, self._read = 0, 0, 0
 
     def __enter__(self) -> Self:
         return self
@@ -39,21 +39,27 @@ class Reading:
     def run(self, files: Iterable[Found], size: int, job: str, apply: Chain) -> list[Receipt]:
         """A receipt for each unit, in order. `size` is that of all the files; `job` stands for what `apply` does."""
         order: dict[str, int] = {}
+        results: dict[tuple[int, str], Receipt] = {}
 
-        def planned() -> Iterator[Unit]:
-            for unit in units(self._entries(iter(files), size), job):
-                order[unit.name] = len(order)
-                yield spooled(unit, self.spool) if unit.holds_bytes and not self._receipts.find(unit.name) else unit
-
-        results, read = [], 0
-        self._progress("Reading", 0, 0)
-        for unit, receipt in self._finished(planned(), apply):
-            results.append((order[unit.name.partition("-")[0]], unit.name, receipt))
+        def note(unit: Unit, receipt: Receipt) -> None:
+            results[order[unit.name.partition("-")[0]], unit.name] = receipt
             self.names.append(unit.name)
             self.spool.delete([unit.spool] if unit.spool else [])
-            read += len(unit.entries)
-            self._progress("Reading", read, max(self._expected, self._listed))
-        return [receipt for *_, receipt in sorted(results, key=lambda result: result[:2])]
+            self._read += len(unit.entries)
+            self._progress("Reading", self._read, max(self._expected, self._listed))
+
+        def undone() -> Iterator[Unit]:
+            for unit in units(self._entries(iter(files), size), job):
+                order[unit.name] = len(order)
+                if receipt := self._receipts.find(unit.name):  # A run that was stopped got this far.
+                    note(unit, receipt)
+                else:
+                    yield spooled(unit, self.spool)
+
+        self._progress("Reading", 0, 0)
+        for unit, receipt in self._finished(undone(), apply):
+            note(unit, receipt)
+        return [results[place] for place in sorted(results)]
 
     def _entries(self, files: Iterator[Found], size: int) -> Iterator[Entry]:
         """Archives are listed as they are needed, so their number of files is estimated from the bytes passed."""

@@ -1,7 +1,6 @@
 """Where tasks go through a chain of transforms: in this process, on Dask, or on any other Beam runner."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -152,39 +151,26 @@ class Runner:
     def run(self, tasks: Iterable[_Task], apply: Chain, receipts: Receipts) -> Iterator[tuple[_Task, Receipt | None]]:
         """Each task as it finishes. None stands for the receipt of one that was running when its worker died.
 
-        Tasks that have a receipt already are not run. The others go in waves, a pipeline each, so memory
-        does not grow with the job; on Dask the next wave waits behind the running one, so no worker idles.
-        In process, a few short waves run at once, as most of their time is spent outside the interpreter.
+        They go in waves, a pipeline each, so memory does not grow with the job. On Dask the next wave waits
+        behind the running one, so no worker idles. In process, a few short waves run at once, as most of their
+        time is spent outside the interpreter.
         """
-        done: deque[tuple[_Task, Receipt]] = deque()
-
-        def undone() -> Iterator[_Task]:
-            for task in tasks:
-                if receipt := receipts.find(task.name):
-                    done.append((task, receipt))
-                else:
-                    yield task
-
-        rest = self._choose(undone())
+        rest = self._choose(iter(tasks))
         pipelines = ((some, self._pipeline(some, apply)) for some in iter(lambda: self._next_wave(rest), []))
         at_once = 2 if self.engine == "dask" else 1 if self.is_remote else min(_THREADS, 2 * self._local_workers - 1)
         pool = ThreadPoolExecutor(at_once)
         try:
-            for result in run_waves(pipelines, at_once, receipts, pool):
-                while done:
-                    yield done.popleft()
-                yield result
-            yield from done
+            yield from run_waves(pipelines, at_once, receipts, pool)
         finally:
             pool.shutdown(wait=self.engine != "dask")
 
     def run_all(
         self, title: str, tasks: Sequence[Task], apply: Chain, receipts: Receipts, progress: Progress
     ) -> dict[str, Receipt]:
-        """The receipts by name, of tasks that must all succeed."""
-        done: dict[str, Receipt] = {}
+        """The receipts by name, of tasks that must all succeed. Those that have one already are not run."""
+        done = {task.name: receipt for task in tasks if (receipt := receipts.find(task.name))}
         if tasks:
-            progress(title, 0, len(tasks))
+            progress(title, len(done), len(tasks))
         for _ in range(2):  # A worker's death costs the tasks beside it one try.
             for task, receipt in self.run([task for task in tasks if task.name not in done], apply, receipts):
                 done |= {task.name: receipt} if receipt else {}

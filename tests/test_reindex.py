@@ -230,6 +230,17 @@ def test_verify_names_what_is_wrong_and_rebuilds_shards(pattern, repairable, los
         assert shapebeam.search(out, source / "leaf-1/2.png")[0].hits[0].member == "leaf-1/2.png"
 
 
+@pytest.mark.parametrize("folder", ["features", "pages", "shards"])
+def test_damage_is_not_copied_into_a_new_version(folder, source, out):
+    (path,) = (out / "store" / folder).iterdir()
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+    (source / "leaf-1/0.png").unlink()
+    with pytest.raises(ShapebeamError, match=f"{path.name} is lost or damaged"):
+        shapebeam.reindex(out)
+
+
 def test_a_stray_file_in_a_plain_folder_is_reported_and_left(out):
     write(out, {"features/mine.parquet": b"mine"})
     shapebeam.reindex(out)

@@ -5,7 +5,7 @@ error of a compressed vector disturbs it far less than it does an inner product.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
@@ -52,7 +52,7 @@ def build_index(ids: Array, pages: Sequence[Array], bytes_a_row: float | None) -
     return Built(memoryview(faiss.serialize_index(index)), kind, recall, oversampling)
 
 
-def without_ids(data: bytes, ids: Array) -> memoryview:
+def without_ids(data: Any, ids: Array) -> memoryview:
     index = faiss.deserialize_index(np.frombuffer(data, np.uint8))
     index.remove_ids(ids)
     return memoryview(faiss.serialize_index(index))

@@ -81,7 +81,7 @@ class Trim(_Task):
             pages, gone = zip(*pool.map(trimmed, self.shard.pages), strict=True)
         index = self.shard.index
         if self.rows < self.shard.rows:
-            index = store.put("shards", "faiss", without_ids(store.read(index.path), np.concatenate(gone)))
+            index = store.put("shards", "faiss", without_ids(store.buffer(index), np.concatenate(gone)))
         return self.shard.replaced(index=index, pages=list(filter(None, pages)))
 
 

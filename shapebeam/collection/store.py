@@ -95,22 +95,33 @@ class Store(Folder):
         return Part(path=stored.path, size=stored.size, rows=len(table))
 
     def buffer(self, file: StoredFile) -> pa.Buffer:
-        with self._open(file, whole=True) as opened:
-            return opened.read_buffer()
+        """The whole file. It is checked, or damage would pass into new files under hashes that fit it."""
+        try:
+            if is_remote(self.location):
+                data = pa.py_buffer(self.read(file.path))
+            else:
+                with pa.memory_map(self / file.path) as mapped:
+                    data = mapped.read_buffer()
+        except FileNotFoundError:
+            raise self._damaged(file) from None
+        if not is_intact(file, data):
+            raise self._damaged(file)
+        return data
 
     def table(self, part: Part, columns: Sequence[str] | None = None) -> pa.Table:
         try:
-            with self._open(part, whole=columns is None) as file:
+            with pa.BufferReader(self.buffer(part)) if columns is None else self._open(part) as file:
                 return pq.ParquetFile(file).read(columns, use_threads=False)
         except (FileNotFoundError, pa.ArrowInvalid):
-            raise ShapebeamError(f"{self / part.path} is lost or damaged; run `shapebeam verify`") from None
+            raise self._damaged(part) from None
 
-    def _open(self, part: StoredFile, whole: bool) -> pa.NativeFile:
-        if not is_remote(self.location):
-            return pa.memory_map(self / part.path)
-        if whole:
-            return pa.BufferReader(self.read(part.path))
-        return pa.PythonFile(RangeReader(self / part.path, part.size), "r")
+    def _open(self, part: Part) -> pa.NativeFile:
+        if is_remote(self.location):
+            return pa.PythonFile(RangeReader(self / part.path, part.size), "r")
+        return pa.memory_map(self / part.path)
+
+    def _damaged(self, file: StoredFile) -> ShapebeamError:
+        return ShapebeamError(f"{self / file.path} is lost or damaged; run `shapebeam verify`")
 
     def tables(self, parts: Sequence[Part], columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         """In order, with a few read ahead."""
@@ -120,5 +131,5 @@ class Store(Folder):
                 yield from pool.map(lambda part: self.table(part, columns), some)
 
 
-def is_intact(file: StoredFile, data: bytes) -> bool:
+def is_intact(file: StoredFile, data: Any) -> bool:
     return xxhash.xxh3_128_hexdigest(data) == Path(file.path).stem

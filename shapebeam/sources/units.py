@@ -32,10 +32,6 @@ class Unit:
         """Roughly how long one core takes."""
         return 0.0025 * len(self.entries) + 4e-8 * sum(entry.size for entry in self.entries)
 
-    @property
-    def holds_bytes(self) -> bool:
-        return any(isinstance(entry.content, bytes) for entry in self.entries)
-
     def __dask_tokenize__(self) -> tuple[str, str | None]:
         return self.name, self.spool  # Or Dask would walk through every entry to name the task.
 
@@ -69,7 +65,7 @@ def units(entries: Iterable[Entry], job: str = "") -> Iterator[Unit]:
 
 def spooled(unit: Unit, folder: storage.Folder) -> Unit:
     """The unit with the bytes that it holds moved to a file, which keeps them out of the scheduler."""
-    if not unit.holds_bytes:
+    if not any(isinstance(entry.content, bytes) for entry in unit.entries):
         return unit
     data, name = bytearray(), uuid.uuid4().hex
 
