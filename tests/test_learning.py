@@ -170,7 +170,8 @@ def test_a_trained_model_is_scored_on_a_test_split_or_on_other_shapes(collection
     tested = sum(shapebeam.prepare(collection, views := tmp_path / "views", rotations=1).shapes["test"])
     shapebeam.train(views, model := tmp_path / "model")
     saved, again = (shapebeam.evaluate(views, model=m, task="classification").classification for m in (model, None))
-    assert (saved.protocol, np.sum(saved.confusion), saved.confusion) == ("the test split", tested, again.confusion)
+    assert (saved.protocol, saved.confusion) == (f"the test split, {tested} shapes", again.confusion)
+    assert f"trained on {56 - tested} or more" in shapebeam.evaluate(collection, model=model).classification.protocol
     others = write(tmp_path / "in", specimens([0, 1], [20, 21]) | {"newcomer/a.png": png(2, 20)})
     shapebeam.ingest(others, tmp_path / "out")
     result = shapebeam.evaluate(tmp_path / "out", model=model, out=tmp_path / "report.html").classification

@@ -8,7 +8,7 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from shapebeam.arrays import Array
 from shapebeam.embedding.files import ModelFiles
 from shapebeam.evaluation.retrieval import MISTAKES
-from shapebeam.learning.classifier import softmax
+from shapebeam.learning.classifier import nearest_example, softmax
 from shapebeam.learning.data import Labelled
 from shapebeam.learning.methods import Learner
 from shapebeam.progress import Progress
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 TEST_SPLIT = "the test split"
 _STEP = 2048
+_SAME = 0.9995  # The cosine of one shape's embeddings, one of them stored in 16 bits.
 
 
 class _Guesses(NamedTuple):
@@ -61,11 +62,17 @@ def measure_model(data: Labelled, files: ModelFiles, device: str) -> Classificat
     from shapebeam.learning.predictor import Predictor
 
     predictor, rows = Predictor(files, device), np.flatnonzero(data.held_out | ~data.held_out.any())
-    steps = map(data.features.shapes.take, np.array_split(rows, len(rows) // _STEP + 1))
-    chances = np.concatenate([predictor.probabilities(shapes, predictor.model.embed(shapes)) for shapes in steps])
+    chances, known = [], 0
+    for shapes in map(data.features.shapes.take, np.array_split(rows, len(rows) // _STEP + 1)):
+        embedded = predictor.model.embed(shapes)
+        chances.append(predictor.probabilities(shapes, embedded))
+        known += int(np.count_nonzero(nearest_example(predictor.arrays, embedded.embedding) > _SAME))
     classes = np.array(list(map(data.classes.index, files.card.classes)))
-    protocol = TEST_SPLIT if data.held_out.any() else "all the shapes"
-    return _scored(data, [_Guesses(rows, classes, chances)], f"the trained {files.card.method} model", protocol)
+    protocol = (TEST_SPLIT if data.held_out.any() else "all") + f", {len(rows):,} shapes"
+    protocol += f", of which it was trained on {known:,} or more" * bool(known)
+    return _scored(
+        data, [_Guesses(rows, classes, np.concatenate(chances))], f"the trained {files.card.method} model", protocol
+    )
 
 
 def _scored(data: Labelled, trials: list[_Guesses], method: str, protocol: str) -> Classification:

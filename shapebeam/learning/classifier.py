@@ -83,7 +83,12 @@ def sharpness(scores: Array, labels: Array) -> Array:
     return np.array([min(np.geomspace(0.05, 60, 50) / gap, key=loss)], np.float32)
 
 
+def nearest_example(arrays: dict[str, Array], embedding: Array) -> Array:
+    """Each shape's cosine to the nearest of the training shapes that a model keeps."""
+    cosines: Array = (embedding @ arrays["examples"].T.astype(np.float32)).max(1)
+    return cosines
+
+
 def is_familiar(arrays: dict[str, Array], embedding: Array) -> Array:
     """Whether each shape is as near to a training shape as those mostly are to one of their own class."""
-    near: Array = (embedding @ arrays["examples"].T.astype(np.float32)).max(1) >= arrays["familiar"]
-    return near
+    return nearest_example(arrays, embedding) >= arrays["familiar"]
