@@ -1,5 +1,8 @@
 # Whoever reaches a Dask scheduler can run any code, so every connection needs a certificate of our own authority.
 distributed:
+  # Or the scheduler's records would grow with the job.
+  admin: {low-level-log-length: 10}
+  diagnostics: {computations: {max-history: 1}}
   comm:
     default-scheme: tls
     require-encryption: true

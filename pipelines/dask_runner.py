@@ -10,6 +10,7 @@ from apache_beam.runners.dask.dask_runner import DaskRunner, DaskRunnerResult
 from apache_beam.runners.dask.overrides import dask_overrides
 from apache_beam.runners.runner import PipelineState
 
+from shapebeam.allocator import release_freed_memory
 from shapebeam.errors import ShapebeamError
 
 PATIENCE = 15 * 60.0
@@ -51,4 +52,6 @@ class _Result(DaskRunnerResult):
 
 
 def _count(results: Any) -> list[int]:
-    return [len(list(results))]
+    count = len(list(results))
+    release_freed_memory()
+    return [count]

@@ -23,6 +23,8 @@ from distributed import Scheduler, Security, Worker
 from shapebeam.allocator import keep_freed_memory
 
 _SETTINGS: dict[str, Any] = {
+    "distributed.admin.low-level-log-length": 10,
+    "distributed.diagnostics.computations.max-history": 1,
     "distributed.scheduler.allowed-failures": 1,
     "distributed.scheduler.http.routes": [],
     "distributed.scheduler.worker-saturation": 1.0,

@@ -20,7 +20,7 @@ _WORTH_A_CLUSTER = 6.0  # Seconds of work for one core.
 _THREADS = 4
 _THREAD_WAVE = 0.25  # Seconds of work in a pipeline that runs in process.
 _WAVE = 4  # Tasks in a pipeline, for each worker.
-_SERVICE_WAVE = 4000  # On a service, a pipeline takes minutes to start.
+_SERVICE_WAVE = 1000  # On a service a pipeline takes minutes to start, but each task adds up to 40 kB to its graph.
 
 
 class RunOptions(TypedDict, total=False):

@@ -2,12 +2,21 @@
 
 import ctypes
 import platform
+from itertools import cycle
 
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+_TURNS = cycle(range(8))
 
 
 def keep_freed_memory() -> None:
     """By default each large array is given back to the system, and fetching it anew can take half the time."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_TRIM_THRESHOLD, 256 << 20)
-        ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, 32 << 20)
+    if _GLIBC:
+        _GLIBC.mallopt(_TRIM_THRESHOLD, 256 << 20)
+        _GLIBC.mallopt(_MMAP_THRESHOLD, 32 << 20)
+
+
+def release_freed_memory() -> None:
+    """Called after each task, it acts on every eighth. Or the gaps in a long-lived heap would add up."""
+    if _GLIBC and next(_TURNS) == 7:
+        _GLIBC.malloc_trim(0)

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import apache_beam as beam
+import cv2
 import pytest
 import yaml
 from apache_beam.options.pipeline_options import PipelineOptions
@@ -45,6 +46,12 @@ def test_the_docs_examples_run(page, tmp_path, monkeypatch, cli):
         "dig/photos/a.jpg": encoded(photo(mask), "JPEG"),
         "dig/masks/a.png": encoded(mask),
         "catalogue.csv": "file,label,site\n0.png,first,north\n",
+    }
+    outlines = {f"north/{i}.csv": "".join(f"{x},{y}\n" for x, y in generate(3, i, 80)[0]) for i in range(6)}
+    files |= {f"leaves/{name}": data for name, data in shapes.items()} | {
+        "arrowheads.zip": zip_of(outlines),
+        "arrowheads.csv": "Find no,period\n" + "".join(f"{i},{'late' if i % 2 else 'early'}\n" for i in range(6)),
+        "drawing.png": encoded(255 - cv2.Canny(mask, 50, 100)),
     }
     monkeypatch.chdir(write(tmp_path, files))
     names = {}
