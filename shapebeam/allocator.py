@@ -2,11 +2,9 @@
 
 import ctypes
 import platform
-from itertools import cycle
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
-_TURNS = cycle(range(8))
 
 
 def keep_freed_memory() -> None:
@@ -17,6 +15,6 @@ def keep_freed_memory() -> None:
 
 
 def release_freed_memory() -> None:
-    """Called after each task, it acts on every eighth. Or the gaps in a long-lived heap would add up."""
-    if _GLIBC and next(_TURNS) == 7:
+    """After each task, or the gaps in a long-lived heap would add up."""
+    if _GLIBC:
         _GLIBC.malloc_trim(0)
