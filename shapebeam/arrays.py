@@ -7,11 +7,17 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def runs(chosen: Array) -> list[slice]:
+    """The stretches of a mask that are true. Slicing nested lists is many times cheaper than filtering them."""
+    return [slice(*ends) for ends in np.flatnonzero(np.diff(np.r_[False, chosen, False])).reshape(-1, 2).tolist()]
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

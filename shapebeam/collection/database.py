@@ -8,7 +8,7 @@ import duckdb
 import pyarrow as pa
 
 BATCH = 1 << 15
-"""Rows that go in or out at a time."""
+"""Rows that go in at a time."""
 _SETTINGS: dict[str, Any] = {
     "memory_limit": "256MB",
     "threads": 2,  # Each needs its share of the memory.
@@ -42,7 +42,7 @@ class Database:
             for name in tables:
                 self._connection.unregister(name)
 
-    def batches(self, query: str, size: int = BATCH) -> Iterator[pa.RecordBatch]:
+    def batches(self, query: str, size: int) -> Iterator[pa.RecordBatch]:
         with self._connection.cursor() as cursor:
             yield from cursor.sql(query).to_arrow_reader(size)
 

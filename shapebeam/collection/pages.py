@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import safetensors.numpy
 
-from shapebeam.arrays import Array
+from shapebeam.arrays import Array, runs
 from shapebeam.collection.store import Store
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.schemas.manifest import Page, Part
@@ -38,8 +38,7 @@ def trim_page(store: Store, page: Page, parts: Sequence[Part]) -> tuple[Page, Ar
     """
     old, names = OpenPage(store.buffer(page)), pa.concat_tables(store.tables(parts, _NAMES))
     kept = np.isin(old.ids, names["id"].to_numpy())
-    edges = np.flatnonzero(np.diff(np.r_[False, kept, False])).reshape(-1, 2)
-    rows = pa.Table.from_batches(old.rows[start:stop] for start, stop in edges.tolist())
+    rows = pa.Table.from_batches(old.rows[run] for run in runs(kept))
     rows = pa.table({name: (names if name in _NAMES else rows)[name] for name in COLUMNS})
     return _stored(store, rows, old.vectors[kept], parts), old.ids[~kept]
 

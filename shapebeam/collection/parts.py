@@ -1,17 +1,14 @@
 """Writing a batch as a part of the features table, and reading parts back to revise them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import xxhash
 
-from shapebeam.arrays import Array
+from shapebeam.arrays import Array, runs
 from shapebeam.batch import Batch
-from shapebeam.collection.receipts import Receipts
+from shapebeam.collection.receipts import NamedByWork, Receipts
 from shapebeam.collection.store import Store
 from shapebeam.descriptors import column_of
 from shapebeam.geometry.shapes import Shapes
@@ -58,14 +55,13 @@ class Piece(NamedTuple):
         return self.part.rows - int.from_bytes(self.dropped).bit_count()
 
     def read(self, store: Store) -> list[pa.Table]:
-        """Slices, which are many times cheaper than filtering nested lists."""
-        table, dropped = store.table(self.part), np.flatnonzero(np.unpackbits(np.frombuffer(self.dropped, np.uint8)))
-        edges = pairwise([-1, *dropped.tolist(), len(table)])
-        return [table.slice(before + 1, after - before - 1) for before, after in edges if after > before + 1]
+        dropped = np.unpackbits(np.frombuffer(self.dropped or b"\0", np.uint8), count=self.part.rows)
+        table = store.table(self.part)
+        return [table[run] for run in runs(dropped == 0)]
 
 
 @dataclass(frozen=True)
-class Revision:
+class Revision(NamedByWork):
     """A task: make one part out of stored ones, without their sources."""
 
     pieces: tuple[Piece, ...]
@@ -75,10 +71,6 @@ class Revision:
     stale: tuple[str, ...] = ()
     """Columns to leave out, for later stages to compute again."""
     compute: bool = False
-
-    @cached_property
-    def name(self) -> str:
-        return xxhash.xxh3_128_hexdigest(repr(self).encode())
 
     @property
     def seconds(self) -> float:

@@ -1,9 +1,20 @@
 """Workers tell the driver that a task is done by leaving a small file, which works on any runner."""
 
 from dataclasses import dataclass
+from functools import cached_property
+
+import xxhash
 
 from shapebeam.schemas.manifest import Receipt
 from shapebeam.storage import Folder
+
+
+class NamedByWork:
+    """For a dataclass task: the same work has the same name, so a second run finds the first one's receipt."""
+
+    @cached_property
+    def name(self) -> str:
+        return xxhash.xxh3_128_hexdigest(repr(self).encode())
 
 
 @dataclass(frozen=True)

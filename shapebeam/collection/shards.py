@@ -7,10 +7,10 @@ from functools import cached_property
 from itertools import groupby
 
 import numpy as np
-import xxhash
 
 from shapebeam.arrays import Array
 from shapebeam.collection.pages import PAGE_ROWS, OpenPage, trim_page, write_page
+from shapebeam.collection.receipts import NamedByWork
 from shapebeam.collection.store import Store
 from shapebeam.schemas.manifest import Page, Part, Shard
 
@@ -23,14 +23,8 @@ _PagePlan = Page | tuple[Part, ...]
 """A page that is stored already, or the parts of one to write."""
 
 
-class _Task:
-    @cached_property
-    def name(self) -> str:
-        return xxhash.xxh3_128_hexdigest(repr(self).encode())
-
-
 @dataclass(frozen=True)
-class Build(_Task):
+class Build(NamedByWork):
     pages: tuple[_PagePlan, ...]
     bytes_a_row: float | None = None
 
@@ -49,7 +43,7 @@ class Build(_Task):
 
 
 @dataclass(frozen=True)
-class Trim(_Task):
+class Trim(NamedByWork):
     """Takes rows out of a shard, or only renames them. The index keeps its training."""
 
     shard: Shard

@@ -15,6 +15,7 @@ import xxhash
 
 from shapebeam.errors import ShapebeamError, UsageError
 from shapebeam.schemas.manifest import FORMAT, Manifest, Part, StoredFile
+from shapebeam.sources.kinds import readable
 from shapebeam.storage import Folder, Location, RangeReader, is_remote, locate
 
 _MARKER = "store/collection.json"
@@ -36,7 +37,7 @@ class Store(Folder):
     @classmethod
     def at(cls, collection: Location) -> "Store":
         location = locate(collection)
-        if location != location.encode(errors="replace").decode():
+        if readable(location) != location:
             raise UsageError("a collection's path must be valid text")
         return cls(location)
 

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -44,6 +44,10 @@ def list_files(location: str, outputs: Sequence[str] = ()) -> Iterator[File]:
         yield from (
             file for file in _list_folder(root, outputs, parts) if matches(file.path) or file.path.endswith("/")
         )
+
+
+def in_order(files: Iterable[File]) -> list[File]:
+    return sorted(files, key=lambda file: file.path)
 
 
 def root_of(location: str) -> str:

@@ -12,7 +12,7 @@ from shapebeam.schemas.settings import Source
 from shapebeam.sources.archives import is_streamed
 from shapebeam.sources.entries import Entry, Problem, Span
 from shapebeam.sources.kinds import Kind, kind_of
-from shapebeam.sources.listing import File
+from shapebeam.sources.listing import File, in_order
 from shapebeam.sources.options import ReadOptions, make_sources
 from shapebeam.sources.scan import Scan, unpack
 from shapebeam.sources.units import Unit, fetch, units
@@ -24,7 +24,7 @@ Found = tuple[Scan, Entry]
 def find_files(sources: Iterable[Source], outputs: Sequence[str] = ()) -> list[Found]:
     """In order. Raises ShapebeamError for a source that is missing or empty."""
     scans = (Scan(source, outputs) for source in sources)
-    return [(scan, scan.entry(file)) for scan in scans for file in sorted(required(scan), key=lambda file: file.path)]
+    return [(scan, scan.entry(file)) for scan in scans for file in in_order(required(scan))]
 
 
 def required(scan: Scan, look_inside: bool = False) -> Iterator[File]:
@@ -73,7 +73,7 @@ def read_source(location: str, options: ReadOptions) -> Iterator[Batch]:
     """A source that is out of reach gives a failure, as one bad path must not stop a stream of them."""
     scan = Scan(make_sources(location, options)[0])
     try:
-        files = sorted(scan.files(), key=lambda file: file.path)
+        files = in_order(scan.files())
     except OSError as error:
         files = [File("", Problem(Reason.UNREADABLE, error.strerror or str(error)))]
     return map(read_unit, units(all_entries((scan, scan.entry(file)) for file in files)))

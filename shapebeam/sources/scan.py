@@ -16,7 +16,7 @@ from shapebeam.schemas.tables import hash63
 from shapebeam.sources.archives import Walk, reason_to_skip
 from shapebeam.sources.entries import Entry, Span
 from shapebeam.sources.kinds import Kind, kind_of, readable, suffix_of
-from shapebeam.sources.listing import File, list_files
+from shapebeam.sources.listing import File, in_order, list_files
 from shapebeam.sources.masks import Template, is_coco, read_coco
 from shapebeam.sources.sidecars import with_sidecars
 
@@ -67,7 +67,7 @@ class Scan:
         if template.outside:
             beside = Scan(Source(location=template.outside, key=template.outside))
             try:
-                found = sorted(beside.files(), key=lambda file: file.path)
+                found = in_order(beside.files())
             except OSError as error:
                 raise unreadable(template.outside, error) from None
             self._masks = {mask.member.lower(): mask for file in found for mask in beside.entries(beside.entry(file))}
