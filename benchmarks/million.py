@@ -35,7 +35,7 @@ from shapebeam.geometry.shapes import Shapes
 from shapebeam.learning.predictor import load_predictor
 from shapebeam.pipelines.cluster import WORKER_ENVIRONMENT
 from shapebeam.schemas.settings import Source
-from shapebeam.schemas.tables import ROWS, hash63
+from shapebeam.schemas.tables import EXTRACTION, ROWS, hash63
 from shapebeam.scn.canvas import canvases
 
 COUNT, _PART, _MEMBERS = 1_000_000, 1000, 4
@@ -69,6 +69,7 @@ def _write(store: Store, start: int) -> None:
         "source": "/generated",
         "file": "",
         "method": "outline",
+        "extraction": EXTRACTION,
         "confidence": 1.0,
         "content_key": 0,
         "page": 0,

@@ -88,12 +88,17 @@ def sources_for(
 
 
 def reindex(
-    collection: Location, *, dry_run: bool = False, retry: bool = False, **options: Unpack[ReindexOptions]
+    collection: Location,
+    *,
+    dry_run: bool = False,
+    retry: bool = False,
+    reread: bool = False,
+    **options: Unpack[ReindexOptions],
 ) -> Report:
     """Bring a collection up to date with its sources: add the new, redo the changed and drop the removed.
 
     A new `model` or `descriptors` are computed from the stored shapes. `retry` reads every file that has
-    a failure again. `dry_run` only counts the files.
+    a failure again, and `reread` every file. `dry_run` only counts the files.
     """
     store = Store.at(collection)
     if unknown := read_options(options, ReindexOptions):
@@ -106,10 +111,10 @@ def reindex(
             with update.tally.stage("list"):
                 rescan(update, sources, empty_is_trouble=not options.get("allow_drop"))
                 retried = [(failure.source, failure.file) for failure in update.failures if retry]
-                update.ledger.compare(update.tally.scans, prune=True, retry=retried)
+                update.ledger.compare(update.tally.scans, prune=True, retry=retried, reread=reread)
             if dry_run:
                 return update.report("dry run", base)
-            update.read()
+            update.read(reuse=not reread)
             return update.finish()
 
     with Runner(options) as runner:

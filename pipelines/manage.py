@@ -11,7 +11,7 @@ from shapebeam.errors import ShapebeamError
 from shapebeam.pipelines.jobs import run_job
 from shapebeam.pipelines.runner import Runner, RunOptions
 from shapebeam.pipelines.update import CollectionOptions, Update
-from shapebeam.schemas.manifest import Manifest
+from shapebeam.schemas.manifest import FORMAT, Manifest
 from shapebeam.schemas.reports import Report
 from shapebeam.schemas.settings import Source
 from shapebeam.sources.options import Locations, locations, stamped, with_folder_labels
@@ -115,7 +115,9 @@ def rollback(collection: Location, version: int | None = None) -> Report:
         old = store.manifest(wanted)
         if lost := next((file.path for file in old.files() if not store.exists(file.path)), None):
             raise ShapebeamError(f"version {wanted} is not whole: {lost} is lost")
-        manifest = old.replaced(version=base.version + 1, created=datetime.now(UTC), action=f"rollback to {wanted}")
+        manifest = old.replaced(
+            format=FORMAT, version=base.version + 1, created=datetime.now(UTC), action=f"rollback to {wanted}"
+        )
         commits.commit(store, base, manifest)
         commits.publish(store, manifest)
         return Report(
@@ -126,6 +128,7 @@ def rollback(collection: Location, version: int | None = None) -> Report:
             version=manifest.version,
             rows=manifest.rows,
             labels=manifest.labels,
+            **manifest.shapes.summary(),
         )
 
     return run_job("rollback", store, attempt)

@@ -56,6 +56,7 @@ class Tally:
             version=manifest.version,
             rows=manifest.rows,
             labels=manifest.labels,
+            **manifest.shapes.summary(),
             files=files,
             read=sum(receipt.read for receipt in self.receipts),
             written=sum(receipt.part.rows for receipt in self.receipts if receipt.part) - len(collisions),

@@ -18,7 +18,7 @@ from shapebeam.collection.revisions import plan_revisions
 from shapebeam.collection.shards import ShardTask, plan_shards
 from shapebeam.collection.store import Store
 from shapebeam.labels import twins
-from shapebeam.labels.report import columns_needed, report_labels
+from shapebeam.labels.report import columns_needed, report_rows
 from shapebeam.pipelines.chains import Chains
 from shapebeam.pipelines.jobs import choose_recipe, keep_model
 from shapebeam.pipelines.reading import Reading
@@ -29,7 +29,7 @@ from shapebeam.schemas.manifest import FORMAT, Manifest, Part, Receipt, Shard
 from shapebeam.schemas.reasons import INCOMPLETE, PASSING
 from shapebeam.schemas.reports import Outcome, Report
 from shapebeam.schemas.settings import Source
-from shapebeam.schemas.tables import FAILURES, ROWS, Failure
+from shapebeam.schemas.tables import EXTRACTION, FAILURES, ROWS, Failure
 from shapebeam.storage import Location
 
 _STARTED = "store/receipts/started"
@@ -90,7 +90,7 @@ class Update:
         census.add(self.base.features if self.base else ())
         return census
 
-    def read(self) -> None:
+    def read(self, reuse: bool = True) -> None:
         self.store.claim()
         keep_model(self.store, self._model)
         if not self.ledger.has_unread:
@@ -101,12 +101,11 @@ class Update:
         try:
             with self.tally.stage("read"), Reading(self._runner, self._receipts, self._progress) as reading:
                 chains = self._chains
-                if self.base and self.base.recipe == self._recipe:
+                if reuse and self.base and self.base.recipe == self._recipe:
                     known = Known.of(self._census, self.base.version, self.failures, reading.spool)
                     chains = replace(chains, known=known)
-                self.tally.receipts += reading.run(
-                    self.ledger.unread(), self.ledger.unread_bytes(), self._recipe.fingerprint(), chains.ingest
-                )
+                job = f"{self._recipe.fingerprint()} {EXTRACTION} {reuse}"
+                self.tally.receipts += reading.run(self.ledger.unread(), self.ledger.unread_bytes(), job, chains.ingest)
                 self._spent += map(self._receipts.path, reading.names)
         finally:
             self.store.delete([_STARTED])
@@ -124,7 +123,7 @@ class Update:
             return self.report("unchanged", base)
         with self.tally.stage("tables"):
             parts, heirs = self._revise(self._reconcile())
-            labels = report_labels(self.store.tables(parts, columns_needed(self._sources)), self._sources)
+            labels, shapes = report_rows(self.store.tables(parts, columns_needed(self._sources)), self._sources)
         with self.tally.stage("index"):
             shards = self._index(parts, heirs, lost)
         with self.tally.stage("commit"):
@@ -143,6 +142,7 @@ class Update:
                 ledger=self.ledger.save(self._moves),
                 shards=tuple(shards),
                 labels=labels,
+                shapes=shapes,
             )
             if base and same and manifest.files() == base.files():
                 manifest = base

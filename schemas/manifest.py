@@ -1,12 +1,15 @@
 """The records that name a collection's files. Paths are relative to the collection."""
 
 from datetime import datetime
+from typing import Any
 
-from shapebeam.schemas.reports import LabelReport
+from pydantic import model_validator
+
+from shapebeam.schemas.reports import LabelReport, ShapeCounts
 from shapebeam.schemas.settings import Frozen, Source
 from shapebeam.schemas.tables import Failure
 
-FORMAT = 1
+FORMAT = 2
 
 
 class StoredFile(Frozen):
@@ -20,6 +23,8 @@ class Part(StoredFile):
     """A Parquet file."""
 
     rows: int
+    format: int = 1
+    """The format that it was written in. A commit rewrites the table's older parts."""
 
 
 class Page(StoredFile):
@@ -73,6 +78,14 @@ class Manifest(Frozen):
     ledger: tuple[Part, ...]
     shards: tuple[Shard, ...]
     labels: LabelReport
+    shapes: ShapeCounts
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("format") == 1 and "shapes" not in values:
+            return values | {"shapes": {"extractions": {1: sum(part["rows"] for part in values["features"])}}}
+        return values
 
     @property
     def rows(self) -> int:

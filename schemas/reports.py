@@ -1,9 +1,10 @@
 """What a run says of itself."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from shapebeam.schemas.settings import Frozen
+from shapebeam.schemas.tables import EXTRACTION
 
 REPORT = "report.json"
 """Where in a collection the last run's report is."""
@@ -30,8 +31,25 @@ class LabelReport(Frozen):
     catalogues: tuple[CatalogueReport, ...] = ()
 
 
+class ShapeCounts(Frozen):
+    extractions: dict[int, int] = {}
+    """Rows by the version of the extraction that made them."""
+    units: dict[str, int] = {}
+    """Rows by the unit of their sizes."""
+    without_scale: int = 0
+    """Rows whose sizes are null."""
+
+    @property
+    def older(self) -> int:
+        return sum(rows for version, rows in self.extractions.items() if version < EXTRACTION)
+
+    def summary(self) -> dict[str, Any]:
+        """The fields of the same names in a report and a status."""
+        return {"older": self.older, "units": self.units, "without_scale": self.without_scale}
+
+
 class Report(Frozen):
-    """Counts are of this run, except `rows` and `labels`, which are the collection's."""
+    """Counts are of this run, except `rows` and those from `labels` to `without_scale`, which are the collection's."""
 
     action: str
     outcome: Outcome
@@ -52,6 +70,10 @@ class Report(Frozen):
     """Reason codes for each archive, and for the loose files of each source."""
     skipped: dict[str, int] = {}
     labels: LabelReport = LabelReport()
+    older: int = 0
+    """Rows that an earlier extraction cut out."""
+    units: dict[str, int] = {}
+    without_scale: int = 0
     trouble: tuple[str, ...] = ()
     """Sources and archives that are damaged or out of reach."""
     error: str | None = None

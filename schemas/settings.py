@@ -5,7 +5,9 @@ from functools import cached_property
 from typing import Any, Self
 
 import xxhash
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
+
+from shapebeam.schemas.units import UNNAMED, parse_length
 
 
 class Frozen(BaseModel):
@@ -55,7 +57,23 @@ class Extraction(Frozen):
     segmenter: str | None = None
     objects: Objects = Objects.ONE
     y_up: bool | None = None
-    scale: float | None = Field(default=None, gt=0)
+    scale: float | str | None = None
+    """The length of a pixel, as a number or with its unit; or `file`, for the resolution that each file states."""
+    scale_bar: str | None = None
+    """The length of the bar or ruler in each picture."""
+
+    @field_validator("scale", "scale_bar", mode="before")
+    @classmethod
+    def _tidied_length(cls, value: object, info: ValidationInfo) -> object:
+        """One length has one spelling, so that typing it another way reads no file again."""
+        if value is None or not isinstance(value, str | float | int):
+            return value
+        if info.field_name == "scale" and str(value).strip().lower() == "file":
+            return "file"
+        amount, unit = parse_length(value)
+        if unit == UNNAMED and info.field_name == "scale_bar":
+            raise ValueError("give its unit too, as in 50mm")
+        return amount if unit == UNNAMED else f"{amount:.12g}{unit}"
 
 
 class Labelling(Frozen):
@@ -66,6 +84,8 @@ class Labelling(Frozen):
     """The locations of catalogues."""
     join: str | None = None
     label_column: str | None = None
+    scale_column: str | None = None
+    """The field that holds each picture's scale."""
 
 
 class Source(Frozen):

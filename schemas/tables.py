@@ -37,12 +37,16 @@ CONTENT = pa.schema(
         "width": pa.int32(),
         "height": pa.int32(),
         "method": pa.string(),
+        "extraction": pa.int32(),
         "confidence": pa.float32(),
         "appearance": pa.binary(),
         "box": pa.list_(pa.float32(), 4),
         "shape_length": pa.float64(),
         "shape_width": pa.float64(),
         "shape_area": pa.float64(),
+        "scale": pa.float64(),
+        "unit": pa.string(),
+        "own_scale": pa.struct({"amount": pa.float64(), "unit": pa.string()}),
         "shape": SHAPE,
     }
 )
@@ -50,6 +54,8 @@ CONTENT = pa.schema(
 
 ROWS = pa.unify_schemas([ORIGIN, CONTENT])
 MODEL_COLUMNS = ("scn", "embedding", "predicted_label", "probability")
+EXTRACTION = 2
+"""The version of the code and weights that cut shapes out. It rises when the same file would give a better shape."""
 DOUBTFUL = 0.5
 """A silhouette of lower confidence should be checked by eye."""
 

@@ -32,4 +32,5 @@ def unreadable(location: str, error: Exception) -> ShapebeamError:
 def bad_setting(error: Any) -> UsageError:
     """From pydantic's ValidationError."""
     problem = error.errors()[0]
-    return UsageError(f"--{str(problem['loc'][0]).replace('_', '-')}: {problem['msg'].lower()}")
+    message = problem.get("ctx", {}).get("error") or problem["msg"].lower()
+    return UsageError(f"--{str(problem['loc'][0]).replace('_', '-')}: {message}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from shapebeam.geometry.raster import portrait
 from shapebeam.geometry.rings import Shape, fitted
@@ -46,24 +46,36 @@ def silhouette_image(shape: Shape, size: int = TILE, colour: str = "#1f2937") ->
     return image
 
 
-def outlined_image(picture: Picture, shapes: Sequence[Shape], size: int = TILE) -> Image.Image:
-    """The picture with the shapes' rings drawn over it."""
-    image = Image.fromarray(in_colour(shrunk(picture.pixels, 2 * size)))
-    pen = ImageDraw.Draw(image)
-    for ring in (ring for shape in shapes for ring in shape):
-        pen.line((np.r_[ring, ring[:1]] * image.width / picture.width).ravel().tolist(), "#ff2d75", 3)
+def outlined_image(picture: Picture, shapes: Sequence[Shape], size: int = TILE, whole: bool = True) -> Image.Image:
+    """The `whole` picture, or its part around the shapes, with their rings drawn over it."""
+    rings = [ring * picture.pixels.shape[1] / picture.width for shape in shapes for ring in shape]
+    rows, columns = np.s_[0:, 0:] if whole else _around(rings)
+    image = _shown(picture, (rows, columns), 2 * size)
+    image = ImageOps.contain(image, (2 * size, 2 * size))  # Twice the size, so that the lines come out smooth.
+    pen, zoom = ImageDraw.Draw(image), image.width / picture.pixels[rows, columns].shape[1]
+    for ring in rings:
+        pen.line(((np.r_[ring, ring[:1]] - (columns.start, rows.start)) * zoom).ravel().tolist(), "#ff2d75", 3)
     image.thumbnail((size, size))
     return image
 
 
 def picture_around(picture: Picture, shape: Shape, size: int) -> Image.Image:
-    """The part of the picture that shows the shape, on white where it is transparent."""
-    points = np.concatenate(shape) * picture.pixels.shape[1] / picture.width
+    """The part of the picture that shows the shape."""
+    return _shown(picture, _around([ring * picture.pixels.shape[1] / picture.width for ring in shape]), size)
+
+
+def _around(rings: Shape) -> tuple[slice, slice]:
+    points = np.concatenate(rings)
     margin = 0.15 * np.ptp(points, axis=0).max() + 1
     (left, top), (right, bottom) = (points.min(0) - margin).clip(0).astype(int), (points.max(0) + margin).astype(int)
-    pixels = in_colour(shrunk(picture.pixels[top:bottom, left:right], size))
+    return np.s_[top:bottom, left:right]
+
+
+def _shown(picture: Picture, window: tuple[slice, slice], size: int) -> Image.Image:
+    """On white where it is transparent."""
+    pixels = in_colour(shrunk(picture.pixels[window], size))
     if picture.alpha is not None:
-        cover = shrunk(picture.alpha[top:bottom, left:right], size)[..., None] / 255
+        cover = shrunk(picture.alpha[window], size)[..., None] / 255
         paper = 255 if (pixels * cover).sum() < 230 * 3 * cover.sum() else 64  # A white object needs a dark one.
         pixels = (pixels * cover + paper * (1 - cover)).astype(np.uint8)
     return Image.fromarray(pixels)

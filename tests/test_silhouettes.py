@@ -163,7 +163,7 @@ def test_a_line_drawing_is_filled(gap, paper, tmp_path):
         "transparent": np.dstack([0 * ink, ink]),
     }
     batch = extracted_file(tmp_path, "a.png", encoded(pixels.get(paper, 255 - ink)))
-    assert batch.table["method"].to_pylist() == ["drawing"]
+    assert batch.table["method"].to_pylist() == ["backdrop" if paper == "scanned" else "drawing"]
     assert overlap_in_place(batch.shapes[0], mask) > 0.94
 
 
@@ -204,8 +204,14 @@ def cluttered():
     return np.where(INSIDE[..., None], photo(MASK, colour=(220, 60, 50)), clutter.clip(0, 255).astype(np.uint8))
 
 
-def test_a_cluttered_photo_gets_a_doubtful_silhouette(tmp_path):
+def test_a_cluttered_photo_is_cut_out_by_the_network(tmp_path):
     batch = extracted_file(tmp_path, "a.png", encoded(cluttered()))
+    assert batch.table["method"].to_pylist() == ["scene"]
+    assert overlap_in_place(batch.shapes[0], MASK) > 0.93
+
+
+def test_saliency_gives_a_doubtful_silhouette(tmp_path):
+    batch = extracted_file(tmp_path, "a.png", encoded(cluttered()), silhouette="saliency")
     (row,) = batch.table.to_pylist()
     assert (row["method"], row["confidence"] < 0.5) == ("saliency", True)
     assert overlap_in_place(batch.shapes[0], MASK) > 0.8

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import tarfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -26,9 +27,8 @@ _VARIANT = re.compile(
 )
 
 
-def read_icons(folder: Path, prefix: str) -> list[tuple[str, Shape]]:
-    """Each usable icon's name and silhouette. Sets by different artists share names, such as `horse`."""
-    found = []
+def icon_pictures(folder: Path, prefix: str, size: int) -> Iterator[tuple[str, Image.Image]]:
+    """Each icon's name and picture. Sets by different artists share names, such as `horse`."""
     (tarball,) = folder.glob(f"iconify-json-{prefix}-[0-9]*.tgz")
     with tarfile.open(tarball) as package:
         icons = json.load(package.extractfile("package/icons.json") or io.BytesIO())
@@ -38,10 +38,13 @@ def read_icons(folder: Path, prefix: str) -> list[tuple[str, Shape]]:
         box = {"left": 0, "top": 0, "width": 16, "height": 16} | icons | icon
         view = "{left} {top} {width} {height}".format_map(box)
         svg = f'<svg {_NAMESPACES} viewBox="{view}">{icon["body"]}</svg>'
-        png = resvg_py.svg_to_bytes(svg_string=svg, width=_SIZE, height=_SIZE, skip_system_fonts=True)
-        if shape := _silhouette(Image.open(io.BytesIO(bytes(png)))):
-            found.append((name.removesuffix("-fill"), shape))
-    return found
+        png = resvg_py.svg_to_bytes(svg_string=svg, width=size, height=size, skip_system_fonts=True)
+        yield name.removesuffix("-fill"), Image.open(io.BytesIO(bytes(png)))
+
+
+def read_icons(folder: Path, prefix: str) -> list[tuple[str, Shape]]:
+    """Each usable icon's name and silhouette."""
+    return [(name, shape) for name, icon in icon_pictures(folder, prefix, _SIZE) if (shape := _silhouette(icon))]
 
 
 def _silhouette(picture: Image.Image) -> Shape:

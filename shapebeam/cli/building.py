@@ -56,6 +56,7 @@ def ingest(as_json: bool, **options: Any) -> None:
 @shared.collection
 @shared.flag("--dry-run", "Count the new, changed and removed files, and stop.")
 @shared.flag("--retry", "Read every file that has a failure again.")
+@shared.flag("--reread", "Read every file again, so that older shapes are cut out anew.")
 @shared.together(shared.storing, shared.running, shared.as_json)
 def reindex(as_json: bool, **options: Any) -> None:
     """Bring a collection up to date with its sources."""

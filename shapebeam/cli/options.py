@@ -58,13 +58,19 @@ reading = together(
         default=None,
         help="Which way y points in outline files. Up only in TPS by default.",
     ),
-    click.option("--scale", type=float, help="Units of length for each pixel or outline unit."),
+    click.option(
+        "--scale",
+        metavar="LENGTH",
+        help="Of a pixel or outline unit, as in 0.1mm; or 'file', for each file's resolution.",
+    ),
+    click.option("--scale-bar", metavar="LENGTH", help="Of the bar or ruler in each picture, as in 50mm."),
 )
 labelling = together(
     click.option("--pattern", metavar="REGEX", help=r"Named groups of the file name, as in '(?P<label>.+)-\d+'."),
     click.option("--labels", multiple=True, metavar="FILE", help="A catalogue, as CSV or Parquet."),
     click.option("--join", metavar="COLUMN[=FIELD]", help="The catalogue's column to match. By default file names."),
     click.option("--label-column", metavar="COLUMN", help="The catalogue's column of labels. [label]"),
+    click.option("--scale-column", metavar="COLUMN", help="The catalogue's column of scales, such as pixels_per_mm."),
 )
 running = together(
     workers,

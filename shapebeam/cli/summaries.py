@@ -36,7 +36,7 @@ def print_report(report: "Report", as_json: bool) -> None:
         f"Version {report.version} has {report.rows:,} shapes"
         + (f" ({changes})." if report.action != "rollback" else ".")
     )
-    for line in _label_lines(report.labels):
+    for line in (*_label_lines(report.labels), *_shape_lines(report)):
         say(line)
     for trouble in report.trouble[:20]:
         say(f"Damaged or out of reach: {trouble}")
@@ -65,6 +65,21 @@ def _label_lines(labels: "LabelReport") -> list[str]:
     )
 
 
+def _shape_lines(summary: "Report | Status") -> list[str]:
+    lines = []
+    if len(summary.units) > 1:
+        lines.append(f"Sizes are in different units, named in the column `unit`: {counted(summary.units)}.")
+    elif summary.units.keys() - {"px", "coordinates", "unnamed"}:
+        lines.append(f"Sizes are in {next(iter(summary.units))}.")
+    if summary.without_scale:
+        lines.append(f"Shapes without a scale, whose sizes are empty: {summary.without_scale:,}.")
+    if summary.older:
+        lines.append(
+            f"Shapes cut out by an older version: {summary.older:,}; `shapebeam reindex --reread` renews them."
+        )
+    return lines
+
+
 def print_status(status: "Status") -> None:
     if status.history:
         rows = [(v.version, f"{v.created:%Y-%m-%d %H:%M:%S} UTC", v.action, v.rows, v.failures) for v in status.history]
@@ -75,6 +90,7 @@ def print_status(status: "Status") -> None:
         f"{status.rows:,} shapes, {status.bytes / 1e6:,.1f} MB.",
         f"Failures: {counted(status.failed) or 'none'}.",
         *_label_lines(status.labels),
+        *_shape_lines(status),
         f"Model: {status.recipe.model[:12]}, {status.recipe.views} views.",
         f"Descriptors: {', '.join(status.recipe.descriptors) or 'none'}.",
         *(f"Source: {source}{_as_typed(status.options.get(source, {}))}" for source in status.sources[:20]),

@@ -10,7 +10,7 @@ from shapebeam.collection.store import Store
 from shapebeam.schemas.manifest import Part
 from shapebeam.schemas.tables import ROWS
 
-_COLUMNS = ["id", "content_key", "source", "file", "member", "repeat", "page", "object"]
+_COLUMNS = ["id", "content_key", "extraction", "source", "file", "member", "repeat", "page", "object"]
 _SCHEMA = pa.schema([*map(ROWS.field, _COLUMNS), ("part", pa.int32()), ("serial", pa.int64())])
 
 

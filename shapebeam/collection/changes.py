@@ -38,13 +38,13 @@ _RECONCILE = """
         )
         QUALIFY collides OR serial < max(serial) OVER (PARTITION BY id, origin);
     CREATE TABLE dropped AS
-        SELECT serial, part, id, content_key, source
+        SELECT serial, part, id, content_key, extraction, source
         FROM census SEMI JOIN (FROM outdated UNION ALL SELECT serial FROM beaten) USING (serial);
     CREATE VIEW fresh AS FROM new ANTI JOIN dropped USING (serial);
     CREATE VIEW stale AS FROM dropped WHERE serial < {first_new};
     SELECT
         (SELECT count(*) FROM fresh), (SELECT count(*) FROM stale),
-        count(*), count(*) FILTER (stale.content_key != fresh.content_key)
+        count(*), count(*) FILTER ((stale.content_key, stale.extraction) != (fresh.content_key, fresh.extraction))
     FROM stale JOIN fresh USING (id);
 """
 _LOSSES = """

@@ -16,7 +16,8 @@ from shapebeam.storage import locate
 _CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|!=|=|<|>)\s*(.*?)\s*", re.DOTALL)
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _COLUMNS = {name: name for name in ("label", "source", "member", "method", "confidence")}
-_COLUMNS |= {name: f"shape_{name}" for name in ("length", "width", "area")}
+_SIZES = ("length", "width", "area")
+_COLUMNS |= {name: f"shape_{name}" for name in _SIZES} | {"size_unit": "unit"}
 _GROUPED = "^[-+]?[1-9]\\d{0,2}(,\\d{3}|([,.' \N{NO-BREAK SPACE}]\\d{3})+[,.]\\d+|([' \N{NO-BREAK SPACE}]\\d{3})+)$"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
@@ -46,6 +47,24 @@ class Filter:
                 column_or_field(rows, name).null_count == len(rows) for rows in pages
             ):
                 raise UsageError(f"no shape has the field {name!r}; there are {', '.join([*known[:30], *_COLUMNS])}")
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of the table that it reads, besides the fields."""
+        names = [name for name, _, _ in self.conditions if name in _COLUMNS]
+        return [_COLUMNS[name] for name in names] + (["unit"] if set(names) & set(_SIZES) else [])
+
+    def check_units(self, pages: Sequence[pa.RecordBatch]) -> None:
+        """A size means nothing among shapes that are measured in different units."""
+        others = Filter(tuple(condition for condition in self.conditions if condition[0] not in _SIZES))
+        if others == self:
+            return
+        units = {
+            unit for rows in pages for unit in rows["unit"].filter(others.passes(rows)).unique().to_pylist() if unit
+        }
+        if len(units) > 1:
+            named = " and ".join(sorted(units))
+            raise UsageError(f"these shapes are measured in {named}; add a condition such as size_unit={min(units)}")
 
     def passes(self, rows: pa.RecordBatch) -> Array:
         passed = np.ones(len(rows), bool)

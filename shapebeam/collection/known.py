@@ -16,7 +16,7 @@ from shapebeam.collection.database import table_of
 from shapebeam.collection.store import Store
 from shapebeam.labels import labelled
 from shapebeam.schemas.manifest import Part
-from shapebeam.schemas.tables import ORIGIN, Failure
+from shapebeam.schemas.tables import EXTRACTION, ORIGIN, Failure
 from shapebeam.silhouettes.extract import origin_of
 from shapebeam.storage import Folder, read_bytes
 
@@ -35,10 +35,13 @@ class Known:
 
     @classmethod
     def of(cls, census: Census, version: int, failures: Sequence[Failure], spool: Folder) -> "Known | None":
-        """Files that also have a failure are left out, as reuse would lose it."""
+        """Older rows are left out, and so are files that also have a failure, as reuse would lose it."""
         members = table_of([(failure.source, failure.member) for failure in failures], _MEMBERS)
         census.database.run("CREATE TABLE failed AS FROM members", members=members)
-        query = "SELECT content_key, part FROM census ANTI JOIN failed USING (source, member) ORDER BY ALL"
+        query = f"""
+            SELECT content_key, part FROM census ANTI JOIN failed USING (source, member)
+            WHERE extraction = {EXTRACTION} ORDER BY ALL
+        """
         files: list[str] = []
         for batch in census.database.batches(query, 1 << 19):
             name = f"known-{len(files)}"

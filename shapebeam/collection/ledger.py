@@ -76,9 +76,10 @@ class Ledger:
         self._database.run("INSERT INTO listed FROM files", files=table_of(self._waiting, _LISTED))
         self._waiting = []
 
-    def compare(self, scans: Iterable[Scan], prune: bool, retry: Iterable[Place] = ()) -> None:
+    def compare(self, scans: Iterable[Scan], prune: bool, retry: Iterable[Place] = (), reread: bool = False) -> None:
         """Find the files that are new or changed, or to `retry`, and, to `prune`, those that are gone.
 
+        To `reread` is to take every file for changed.
         A path that ends in / is a folder that could not be listed. What lay in it is not taken for gone.
         """
         self._flush()
@@ -90,7 +91,9 @@ class Ledger:
             CREATE VIEW present AS
                 SELECT source, listed.* REPLACE (reading || ':' || stamp AS stamp) FROM listed JOIN scans USING (scan);
             INSERT INTO unread
-                FROM present ANTI JOIN (FROM ledger ANTI JOIN retry USING (source, file)) USING (source, file, stamp);
+                FROM present
+                ANTI JOIN (FROM ledger ANTI JOIN retry USING (source, file) WHERE NOT {reread})
+                USING (source, file, stamp);
             CREATE TABLE unlisted AS SELECT source, file FROM present WHERE ends_with(file, '/');
             INSERT INTO gone
                 SELECT source, file

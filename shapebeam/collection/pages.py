@@ -5,7 +5,7 @@ It holds nothing that the table does not, so it can always be made again.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,13 +14,16 @@ import safetensors.numpy
 
 from shapebeam.arrays import Array, runs
 from shapebeam.collection.store import Store
+from shapebeam.collection.upgrade import upgraded
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.schemas.manifest import Page, Part
 from shapebeam.schemas.tables import ROWS, vectors_of
+from shapebeam.sizes.columns import SIZES
 
 PAGE_ROWS = 8192
-COLUMNS = [name for name in ROWS.names if name not in ("sidecar", "notes", "label_from", "content_key")]
-_NAMES = ["id", "source", "label", "fields"]
+COLUMNS = [name for name in ROWS.names if name not in ("sidecar", "notes", "label_from", "content_key", "own_scale")]
+_REVISED = ["id", "source", "label", "fields", "extraction", *SIZES]
+"""The columns that may change while a row keeps its shape."""
 _TYPES = {"I64": np.int64, "F16": np.float16, "U8": np.uint8}
 
 
@@ -36,10 +39,10 @@ def trim_page(store: Store, page: Page, parts: Sequence[Part]) -> tuple[Page, Ar
 
     Shapes and vectors come from the old page, which is several times faster than from Parquet.
     """
-    old, names = OpenPage(store.buffer(page)), pa.concat_tables(store.tables(parts, _NAMES))
+    old, names = OpenPage(store.buffer(page)), pa.concat_tables(store.tables(parts, _REVISED))
     kept = np.isin(old.ids, names["id"].to_numpy())
     rows = pa.Table.from_batches(old.rows[run] for run in runs(kept))
-    rows = pa.table({name: (names if name in _NAMES else rows)[name] for name in COLUMNS})
+    rows = pa.table({name: (names if name in _REVISED else rows)[name] for name in COLUMNS})
     return _stored(store, rows, old.vectors[kept], parts), old.ids[~kept]
 
 
@@ -69,3 +72,12 @@ class OpenPage:
     @cached_property
     def shapes(self) -> Shapes:
         return Shapes.from_arrow(self.rows["shape"])
+
+    def having(self, columns: Iterable[str]) -> pa.RecordBatch:
+        """The rows, with at least these of `COLUMNS`. A page of format 1 works out the later ones when first asked."""
+        return self.rows if set(columns) <= set(self.rows.schema.names) else self._upgraded
+
+    @cached_property
+    def _upgraded(self) -> pa.RecordBatch:
+        (rows,) = upgraded(pa.table(self.rows)).combine_chunks().to_batches()
+        return rows

@@ -102,7 +102,9 @@ class Collection:
 
     def _select(self, where: Filter) -> _Selection:
         where.check_names([page.rows for page in self.pages], self.manifest.labels.fields)
-        passed = np.concatenate([np.empty(0, bool), *(where.passes(page.rows) for page in self.pages)])
+        pages = [page.having(where.columns) for page in self.pages]
+        where.check_units(pages)
+        passed = np.concatenate([np.empty(0, bool), *map(where.passes, pages)])
         shards = np.split(passed, np.cumsum([shard.rows for shard in self.manifest.shards]))[:-1]
         return _Selection(
             np.flatnonzero(passed), faiss.IDSelectorBatch(self.ids[passed]), [rows.mean() for rows in shards]
@@ -156,7 +158,7 @@ class Collection:
         """Some of the pages' columns, in order of position, without copying them."""
         schema = pa.schema(map(ROWS.field, columns))
         return (
-            pa.Table.from_batches([page.rows.select(columns) for page in self.pages])
+            pa.Table.from_batches([page.having(columns).select(columns) for page in self.pages])
             if self.pages
             else schema.empty_table()
         )

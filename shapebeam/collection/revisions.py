@@ -7,7 +7,7 @@ from shapebeam.collection.changes import Changes
 from shapebeam.collection.parts import Piece, Revision
 from shapebeam.collection.shards import SMALL_SHARD
 from shapebeam.descriptors import column_of
-from shapebeam.schemas.manifest import Manifest, Part, Recipe
+from shapebeam.schemas.manifest import FORMAT, Manifest, Part, Recipe
 from shapebeam.schemas.settings import Source
 from shapebeam.schemas.tables import MODEL_COLUMNS
 
@@ -34,7 +34,7 @@ def plan_revisions(
         naming, compute = namings.get(number, ()), outdated and number < old_count
         if not (naming or compute) and piece.rows < _SMALL_PART and (piece.dropped or piece.part.path not in settled):
             small[len(plan)] = piece
-        revise = naming or compute or piece.dropped
+        revise = naming or compute or piece.dropped or piece.part.format < FORMAT
         plan.append(Revision((piece,), recipe, naming, stale * compute, compute) if revise else piece.part)
     if len(small) <= _MOST_SMALL_PARTS:
         return plan

@@ -37,6 +37,10 @@ class Status(Version):
     """Those that a source is read with, where they are not the defaults."""
     failed: dict[str, int]
     labels: LabelReport
+    older: int
+    """Rows that an earlier extraction cut out."""
+    units: dict[str, int]
+    without_scale: int
     shards: tuple[ShardStatus, ...]
     last_success: datetime
     """When the last run that did not fail started, whether or not it found anything to change."""
@@ -69,6 +73,7 @@ def status(collection: Location, history: bool = False) -> Status:
         options={source.location: source.options for source in manifest.sources if source.options},
         failed=Counter(store.table(manifest.failures, ["code"])["code"].to_pylist()),
         labels=manifest.labels,
+        **manifest.shapes.summary(),
         shards=tuple(
             ShardStatus(kind=s.kind, rows=s.rows, bytes=s.index.size, recall=s.recall) for s in manifest.shards
         ),

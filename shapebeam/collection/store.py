@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
+from shapebeam.collection.upgrade import is_format_1, stored_columns, upgraded
 from shapebeam.errors import ShapebeamError, UsageError
 from shapebeam.schemas.manifest import FORMAT, Manifest, Part, StoredFile
 from shapebeam.sources.kinds import readable
@@ -93,7 +94,7 @@ class Store(Folder):
 
     def put_table(self, folder: str, table: pa.Table) -> Part:
         stored = self.put(folder, "parquet", memoryview(parquet_bytes(table)).cast("B"))
-        return Part(path=stored.path, size=stored.size, rows=len(table))
+        return Part(path=stored.path, size=stored.size, rows=len(table), format=FORMAT)
 
     def buffer(self, file: StoredFile) -> pa.Buffer:
         """The whole file. It is checked, or damage would pass into new files under hashes that fit it."""
@@ -112,7 +113,11 @@ class Store(Folder):
     def table(self, part: Part, columns: Sequence[str] | None = None) -> pa.Table:
         try:
             with pa.BufferReader(self.buffer(part)) if columns is None else self._open(part) as file:
-                return pq.ParquetFile(file).read(columns, use_threads=False)
+                parquet = pq.ParquetFile(file)
+                if part.format == FORMAT or not is_format_1(parquet.schema_arrow):
+                    return parquet.read(columns, use_threads=False)
+                table = upgraded(parquet.read(columns and stored_columns(columns), use_threads=False))
+                return table if columns is None else table.select([c for c in columns if c in table.column_names])
         except (FileNotFoundError, pa.ArrowInvalid):
             raise self._damaged(part) from None
 

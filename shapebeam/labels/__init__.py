@@ -4,13 +4,14 @@ They are worked out from the table alone, so a corrected catalogue never needs t
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from shapebeam.errors import UsageError
 from shapebeam.labels.catalogue import Catalogue, catalogues_of
+from shapebeam.labels.scales import rescaled
 from shapebeam.schemas.settings import Source
 from shapebeam.schemas.tables import TEXT_MAP
 from shapebeam.sources.kinds import Kind, kind_of, stem_of
@@ -43,7 +44,9 @@ def namings(table: pa.Table, sources: Iterable[Source]) -> Iterator[Naming]:
         yield _name(by_location[location], member, dict((notes or []) + (sidecar or [])))
 
 
-def labelled(table: pa.Table, sources: Iterable[Source]) -> pa.Table:
+def labelled(table: pa.Table, sources: Collection[Source]) -> pa.Table:
+    """The table with its labels and fields, and with the sizes that a scale among those fields gives."""
+    scale_columns = {source.location: source.labelling.scale_column for source in sources}
     found = list(namings(table, sources))
     columns = {
         "label": pa.array([naming.label for naming in found], pa.string()),
@@ -52,7 +55,8 @@ def labelled(table: pa.Table, sources: Iterable[Source]) -> pa.Table:
     }
     for name, column in columns.items():
         table = table.set_column(table.column_names.index(name), name, column)
-    return table
+    fields = (naming.fields for naming in found)
+    return rescaled(table, fields, [scale_columns[location] for location in table["source"].to_pylist()])
 
 
 def _name(source: Source, member: str, own: dict[str, str]) -> Naming:

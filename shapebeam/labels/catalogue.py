@@ -20,7 +20,7 @@ _STEM_COLUMNS = ("imageid", "stem", "id", "name")
 _LABEL_COLUMNS = ("label", "class", "category")
 
 
-def _plain(heading: str) -> str:
+def plain_name(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.casefold())
 
 
@@ -43,7 +43,7 @@ class Catalogue:
     def __init__(self, location: str, labelling: Labelling) -> None:
         self.location = location
         column, _, field = (labelling.join or "").partition("=")
-        wanted = [_plain(column)] * bool(column) + [*_FILE_COLUMNS, *_STEM_COLUMNS]
+        wanted = [plain_name(column)] * bool(column) + [*_FILE_COLUMNS, *_STEM_COLUMNS]
         try:
             names, rows = _read(storage.read_bytes(location), wanted)
         except (OSError, ValueError, csv.Error, pa.ArrowException) as error:
@@ -51,12 +51,12 @@ class Catalogue:
         key = _find(names, wanted)
         if key is None:
             key = next((i for i in range(len(names)) if _holds_files([row[i] for row in rows[:50]])), None)
-        if key is None or (column and len(labelling.labels) == 1 and _plain(names[key]) != _plain(column)):
+        if key is None or (column and len(labelling.labels) == 1 and plain_name(names[key]) != plain_name(column)):
             missing = f"column {column!r}" if column else "column of file names; name the one to match with --join"
             raise ShapebeamError(f"{location} has no {missing} (it has {', '.join(names[:12])})")
         self.column = names[key]
-        self._field = _plain(field or column) if _plain(self.column) == _plain(column) else None
-        label = _find(names, [_plain(labelling.label_column)] if labelling.label_column else list(_LABEL_COLUMNS))
+        self._field = plain_name(field or column) if plain_name(self.column) == plain_name(column) else None
+        label = _find(names, [plain_name(labelling.label_column)] if labelling.label_column else list(_LABEL_COLUMNS))
         self.has_labels = label is not None and label != key
         # Only the chosen column may pass for the label.
         names = [f"{name}_" if name.lower() in ("label", "class") else name for name in names]
@@ -84,7 +84,7 @@ class Catalogue:
 
     def find(self, path: str, fields: dict[str, str]) -> int | None:
         """The line for a row, by the joined field if it has one and otherwise by its file's name."""
-        value = next((value for name, value in fields.items() if _plain(name) == self._field), None)
+        value = next((value for name, value in fields.items() if plain_name(name) == self._field), None)
         for text in map(_key, [path, path.rpartition(".")[0]] if value is None else [value]):
             shared = {
                 line: _shared_steps(self.keys[line], text) for line in self._by_name.get(text.rpartition("/")[2], [])
@@ -104,7 +104,7 @@ def _shared_steps(key: str, path: str) -> int:
 
 
 def _find(names: list[str], wanted: list[str]) -> int | None:
-    plain = list(map(_plain, names))
+    plain = list(map(plain_name, names))
     return next((plain.index(name) for name in wanted if name in plain), None)
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from shapebeam import labels
 from shapebeam.errors import ShapebeamError
 from shapebeam.labels.catalogue import Catalogue
-from shapebeam.schemas.reports import CatalogueReport, LabelReport
+from shapebeam.schemas.reports import CatalogueReport, LabelReport, ShapeCounts
 from shapebeam.schemas.settings import Source
 from shapebeam.schemas.tables import DOUBTFUL
 
@@ -17,18 +17,20 @@ _FIELDS = 200
 
 
 def columns_needed(sources: Sequence[Source]) -> list[str]:
-    return ["label", "label_from", "fields", "confidence"] + labels.COLUMNS * any(
-        source.labelling.labels for source in sources
-    )
+    columns = ["label", "label_from", "fields", "confidence", "extraction", "unit"]
+    return columns + labels.COLUMNS if any(source.labelling.labels for source in sources) else columns
 
 
-def report_labels(tables: Iterable[pa.Table], sources: Sequence[Source]) -> LabelReport:
+def report_rows(tables: Iterable[pa.Table], sources: Sequence[Source]) -> tuple[LabelReport, ShapeCounts]:
     """Raises ShapebeamError if a catalogue fits no row at all."""
     counts, origins, doubtful = Counter[str](), Counter[str](), 0
     used: dict[Catalogue, Counter[int | None]] = defaultdict(Counter)
     missed: dict[Catalogue, list[str]] = defaultdict(list)
     fields: set[str] = set()
+    extractions, units = Counter[int](), Counter[str]()
     for table in tables:
+        extractions.update(table["extraction"].to_pylist())
+        units.update(unit or "" for unit in table["unit"].to_pylist())
         counts.update(filter(None, table["label"].to_pylist()))
         origins.update(origin or "none" for origin in table["label_from"].to_pylist())
         if len(fields) < _FIELDS:
@@ -41,7 +43,8 @@ def report_labels(tables: Iterable[pa.Table], sources: Sequence[Source]) -> Labe
                 used[catalogue][line] += 1
                 if line is None and len(missed[catalogue]) < _EXAMPLES:
                     missed[catalogue].append(member)
-    return LabelReport(
+    without_scale = units.pop("", 0)
+    report = LabelReport(
         classes=len(counts),
         counts=dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:1000]),
         origins=dict(origins),
@@ -49,6 +52,7 @@ def report_labels(tables: Iterable[pa.Table], sources: Sequence[Source]) -> Labe
         doubtful=doubtful,
         catalogues=tuple(_matches(catalogue, lines, missed[catalogue]) for catalogue, lines in used.items()),
     )
+    return report, ShapeCounts(extractions=extractions, units=units, without_scale=without_scale)
 
 
 def _matches(catalogue: Catalogue, lines: Counter[int | None], missed: list[str]) -> CatalogueReport:

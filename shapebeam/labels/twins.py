@@ -10,7 +10,9 @@ from shapebeam.schemas.tables import hash63
 from shapebeam.sources.kinds import stem_of
 
 COLUMNS = ["source", "member", "method", "width", "height"]
-_KINDS = dict.fromkeys(("backdrop", "saliency", "learned"), "photo") | dict.fromkeys(("mask", "labels"), "mask")
+_KINDS = dict.fromkeys(("backdrop", "scene", "saliency", "learned"), "photo") | dict.fromkeys(
+    ("mask", "labels"), "mask"
+)
 _ENOUGH = 20_000  # Rows of each kind to compare, which bounds the memory.
 
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,9 +15,11 @@ from shapebeam.arrays import Array
 from shapebeam.batch import Batch
 from shapebeam.collection.reader import Collection
 from shapebeam.errors import UsageError
+from shapebeam.geometry.rings import Shape
 from shapebeam.schemas.settings import Source
 from shapebeam.searching.results import Answer, Hit
 from shapebeam.silhouettes.extract import extract
+from shapebeam.sources import original
 from shapebeam.sources.entries import Entry
 from shapebeam.sources.options import ReadOptions, make_sources
 from shapebeam.sources.read import all_entries, find_files, nothing_in, read_unit
@@ -25,7 +28,8 @@ from shapebeam.storage import Location, is_remote
 
 Query = Location | int | Hit | Image.Image | Array
 Queries = Query | Iterable[Query]
-_COLUMNS = ["source", "member", "page", "object", "confidence"]
+_SHOWN = ["source", "member", "page", "object", "confidence"]
+_COLUMNS = list(dict.fromkeys([*_SHOWN, *original.COLUMNS]))
 
 
 def read_queries(
@@ -51,7 +55,11 @@ def read_queries(
                 yield _extracted(batch_of(source, "pixels.tif", _encoded(query)), device)
             else:
                 rows = zip(collection.rows(positions, _COLUMNS), collection.shapes(positions), strict=True)
-                yield [Answer(**row, shape=shape) for row, shape in rows]
+                yield [_asked(row, shape) for row, shape in rows]
+
+
+def _asked(row: dict[str, Any], shape: Shape) -> Answer:
+    return Answer(**{name: row[name] for name in _SHOWN}, shape=shape, origin=row if row["source"] else {})
 
 
 def batch_of(source: Source, name: str, data: bytes) -> Batch:
@@ -88,7 +96,7 @@ def _extracted(files: Batch, device: str) -> list[Answer]:
     batch = extract(files, device)
     rows = zip(batch.table.select(_COLUMNS).to_pylist(), batch.shapes, strict=True)
     failed = [Answer(failure.source, failure.member, error=failure.reason) for failure in batch.failures]
-    return [*(Answer(**row, shape=shape) for row, shape in rows), *failed]
+    return [*(_asked(row, shape) for row, shape in rows), *failed]
 
 
 def _encoded(query: object) -> bytes:

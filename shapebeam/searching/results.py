@@ -9,7 +9,8 @@ from PIL import Image
 from shapebeam.geometry.rings import Shape
 from shapebeam.outputs import png_bytes
 from shapebeam.schemas.tables import TEXT_MAP
-from shapebeam.sheets import Tile, contact_sheet, silhouette_image
+from shapebeam.sheets import Tile, contact_sheet, outlined_image, silhouette_image
+from shapebeam.sources.original import original_picture
 
 SHEET_QUERIES, _SHEET_HITS = 50, 20
 
@@ -30,11 +31,13 @@ class Hit:
     shape: Shape = field(repr=False, compare=False)
     match: bool | None = None
     """Whether a CID score is within its learned tolerance."""
+    origin: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    """The columns by which its picture is found."""
 
     def as_json(self) -> dict[str, Any]:
-        values = {
-            name: value for name, value in vars(self).items() if name != "shape" and (name, value) != ("match", None)
-        }
+        values = {name: value for name, value in vars(self).items() if name not in ("shape", "origin")}
+        if self.match is None:
+            del values["match"]
         return values | {"id": str(self.id)}
 
 
@@ -50,6 +53,7 @@ class Answer:
     object: int = 0
     confidence: float = 1.0
     shape: Shape = field(default_factory=list, repr=False, compare=False)
+    origin: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
     def as_json(self) -> dict[str, Any]:
         origin = {"source": self.source, "member": self.member}
@@ -88,12 +92,12 @@ class Results(list[Answer]):
         return self.to_arrow().to_pandas(maps_as_pydicts="lossy")
 
     def sheet(self) -> Image.Image:
-        """The first 50 queries, each followed by its first 20 hits."""
+        """The first 50 queries, each followed by its first 20 hits. Outlines are drawn over their photos."""
         return contact_sheet(
             [
-                [Tile(silhouette_image(answer.shape, colour="#1d4ed8"), f"{answer.member}\nquery")]
+                [Tile(_picture(answer, "#1d4ed8"), f"{answer.member}\nquery")]
                 + [
-                    Tile(silhouette_image(hit.shape), f"{hit.member}\n{hit.score:.3f}")
+                    Tile(_picture(hit, "#1f2937"), f"{hit.member}\n{hit.score:.3f}")
                     for hit in answer.hits[:_SHEET_HITS]
                 ]
                 for answer in [answer for answer in self if answer.shape][:SHEET_QUERIES]
@@ -102,3 +106,9 @@ class Results(list[Answer]):
 
     def _repr_png_(self) -> bytes:
         return png_bytes(self.sheet())
+
+
+def _picture(found: Answer | Hit, colour: str) -> Image.Image:
+    """A plain silhouette of this colour stands in for a mask, an outline, or a photo that is out of reach."""
+    photo = None if found.origin.get("method", "mask") == "mask" else original_picture(found.origin)
+    return outlined_image(photo, [found.shape], whole=False) if photo else silhouette_image(found.shape, colour=colour)

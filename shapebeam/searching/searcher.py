@@ -24,6 +24,7 @@ from shapebeam.scn.canvas import canvases
 from shapebeam.searching.queries import Queries, read_queries
 from shapebeam.searching.ranking import Ranker, Ranking
 from shapebeam.searching.results import Answer, Hit, Results
+from shapebeam.sources import original
 from shapebeam.sources.options import ReadOptions, read_options
 from shapebeam.storage import Location
 
@@ -104,7 +105,7 @@ class Searcher:
     def _described(self, query: Shapes, positions: Array, scores: Array, how: Ranking) -> tuple[Hit, ...]:
         shapes = self.collection.shapes(positions)
         each = zip(
-            self.collection.rows(positions, _COLUMNS),
+            self.collection.rows(positions, [*_COLUMNS, *original.COLUMNS]),
             scores.tolist(),
             *poses(query, shapes),
             shapes,
@@ -112,7 +113,8 @@ class Searcher:
         )
         hits = [
             Hit(
-                **row,
+                **{name: row[name] for name in _COLUMNS},
+                origin=row,
                 score=round(min(score, 1), 4),
                 angle=float(angle),
                 mirrored=bool(mirrored),

@@ -15,7 +15,7 @@ from shapebeam.silhouettes.decode import Picture, in_colour, shrunk
 RINGS, SPOKES = 5, 32
 _SPOTS = np.outer(np.linspace(0.2, 0.95, RINGS), np.exp(2j * np.pi * np.arange(SPOKES) / SPOKES))
 _RADIUS = 24  # Pixels that the object is brought down to.
-OF_FRAME = ("saliency", "learned")
+OF_FRAME = ("scene", "saliency", "learned")
 """These methods may cut two copies of a photo differently, so the rings lie about the frame's centre."""
 
 

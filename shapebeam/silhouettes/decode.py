@@ -113,6 +113,13 @@ class ImageFile:
                     pages.append(page)
         raise BadInput(Reason.TOO_LARGE, f"the file has more than {limits.PAGES} pages")
 
+    def tags(self, page: int) -> Image.Image:
+        """The page as Pillow has it, for its metadata."""
+        with _decoding():
+            if self._image.format == "TIFF":
+                self._image.seek(page)
+        return self._image
+
     def picture(self, page: int = 0, detail: int | None = DETAIL) -> Picture:
         with _decoding():
             image = self._image
@@ -156,19 +163,30 @@ def _picture(image: Image.Image, width: int, height: int, lossy: bool) -> Pictur
     return Picture(pixels, width, height, alpha, None, lossy)
 
 
+def resized(pixels: Array, size: tuple[int, ...]) -> Array:
+    """At this height and width. Where it shrinks, pixels are averaged."""
+    height, width = size[:2]
+    # Averaging by whole factors is many times faster than by fractions.
+    while pixels.shape[0] >= 2 * height and pixels.shape[1] >= 2 * width:
+        rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
+        pixels = cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_LINEAR)
+    if pixels.shape[:2] == (height, width):
+        return pixels
+    shrinks = pixels.shape[0] > 1.3 * height or pixels.shape[1] > 1.3 * width
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+
+
 def shrunk(pixels: Array, side: int) -> Array:
     """At most `side` pixels a side."""
-    height, width = pixels.shape[:2]
-    size = (
-        max(round(width * side / max(width, height)), 1),
-        max(round(height * side / max(width, height)), 1),
-    )
-    # Averaging by whole factors is many times faster than by fractions.
-    while max(pixels.shape[:2]) >= 2 * side and min(pixels.shape[:2]) >= 2:
-        even = pixels[: pixels.shape[0] & ~1, : pixels.shape[1] & ~1]
-        pixels = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA) if max(pixels.shape[:2]) > side else pixels
+    longest = max(pixels.shape[:2])
+    if longest <= side:
+        return pixels
+    return resized(pixels, tuple(max(round(length * side / longest), 1) for length in pixels.shape[:2]))
 
 
 def in_colour(pixels: Array) -> Array:
     return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+
+
+def in_grey(pixels: Array) -> Array:
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)

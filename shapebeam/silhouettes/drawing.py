@@ -1,4 +1,4 @@
-"""Line drawings, whose shape is what the lines enclose."""
+"""Drawings, whose shape is what their lines enclose."""
 
 from itertools import combinations
 
@@ -7,32 +7,62 @@ import numpy as np
 
 from shapebeam.arrays import Array
 from shapebeam.geometry.rings import Shape, signed_area
-from shapebeam.silhouettes.cutout import disc, without_holes
-from shapebeam.silhouettes.decode import shrunk
+from shapebeam.silhouettes.cutout import above, disc, without_holes
+from shapebeam.silhouettes.decode import in_grey, resized, shrunk
+from shapebeam.silhouettes.parts import thickness
 
 _STROKE = 0.035  # The widest line, as a share of the drawing's size. A wider ring is a shape with a hole.
 _GAPS = (0, 0.008, 0.02)  # Half the gaps that are bridged, likewise.
 _WIDEST_GAP = 0.25  # Between two ends of a line that are joined.
 _MOST_ENDS = 16
+_SIDE = 500
 
 
-def is_thin(shape: Shape) -> bool:
-    """Whether all of it is lines, on average."""
-    size = max(cv2.boundingRect(shape[0])[2:])
-    return 2 * sum(map(signed_area, shape)) < _STROKE * size * sum(cv2.arcLength(ring, True) for ring in shape)
+def may_be_drawing(shape: Shape) -> bool:
+    """A quick test that solid silhouettes fail: it is mostly lines, or a part of it is a good deal hollow."""
+    areas = np.array([signed_area(ring) for ring in shape])
+    return thickness(shape) < _STROKE or -areas[areas < 0].sum() > 0.15 * areas[areas > 0].sum()
 
 
-def filled(ink: Array, forced: bool = False) -> Array | None:
-    """The mask with what its lines enclose, or None if they are not lines or enclose little."""
+def is_outlined(ink: Array, inside: Array) -> bool:
+    """Whether much of the edge of the filled mask `inside` is a line with paper behind it, or is not inked at all."""
+    left, top, width, height = cv2.boundingRect(inside)
+    window = np.s_[top : top + height, left : left + width]
+    if not width or cv2.mean(ink[window], inside[window])[0] > 0.88:
+        return False
+    outlines, _ = cv2.findContours(inside[window], cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    size = max(cv2.boundingRect(max(outlines, key=len))[2:])
+    to_paper = cv2.distanceTransform(ink[window] | (1 - inside[window]), cv2.DIST_L2, 3)
+    columns, rows = np.concatenate(outlines)[:, 0].T
+    return bool(np.mean(to_paper[rows, columns] < _STROKE * size + 1) > 0.4)
+
+
+def ink_of(pixels: Array) -> Array:
+    """The dark lines on unevenly lit paper."""
+    grey = in_grey(pixels)
+    paper = resized(cv2.blur(cv2.dilate(shrunk(grey, 100), disc(6)), (7, 7)), grey.shape)
+    return cv2.threshold(cv2.divide(grey, paper, scale=255), 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
+
+
+def filled_by_map(ink: Array, log_odds: Array) -> Array:
+    """What the lines enclose. Where they are dashed, broken or missing, the network's map closes them."""
+    reach = max(round(1.5 * max(np.divide(ink.shape, log_odds.shape))), 1)
+    brush, belief = disc(reach), above(cv2.resize(log_odds, ink.shape[::-1]))
+    closed = without_holes(ink)
+    # The map is coarser than the lines, so it counts only where they leave room.
+    missing = cv2.erode(belief, brush) & (1 - closed)
+    if not cv2.countNonZero(missing):
+        return closed
+    return without_holes(closed | cv2.dilate(missing, disc(2 * reach)) & belief)
+
+
+def filled_by_rule(ink: Array, forced: bool = False) -> Array | None:
+    """The mask with what its lines enclose once their gaps are bridged, or None if they enclose little."""
     left, top, width, height = cv2.boundingRect(ink)
-    size = max(width, height)
-    small = (shrunk(ink[top : top + height, left : left + width] * 255, 500) > 40).view("u1")
+    small = above(shrunk(ink[top : top + height, left : left + width] * 255, _SIDE), 40)
     margin = 12
     small = cv2.copyMakeBorder(small, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
-    side, inked = min(size, 500), cv2.countNonZero(small)
-    solid = cv2.distanceTransform(small, cv2.DIST_L2, 3) > _STROKE * side * 0.7 + 1
-    if not forced and solid.sum() > 0.02 * inked:
-        return None
+    side, inked = min(max(width, height), _SIDE), cv2.countNonZero(small)
     enclosed = [_closed(small, disc(round(gap * side))) for gap in _GAPS]
     enclosed.append(
         _closed(_ends_joined(small, side, np.inf if forced else _WIDEST_GAP * side), disc(round(_GAPS[1] * side)))

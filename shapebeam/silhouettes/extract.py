@@ -4,61 +4,41 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import NamedTuple
 
-import cv2
 import numpy as np
 import pyarrow as pa
 
 from shapebeam.batch import Batch
 from shapebeam.errors import BadInput
-from shapebeam.geometry.rings import signed_area
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.labels import labelled
 from shapebeam.outlines import read_outlines
 from shapebeam.outputs import SHEET_MARK
 from shapebeam.schemas.reasons import Reason
-from shapebeam.schemas.settings import Extraction, Objects
-from shapebeam.schemas.tables import ROWS, row_id
-from shapebeam.silhouettes.choose import cut_out
-from shapebeam.silhouettes.decode import DETAIL, ImageFile, Picture, shrunk
-from shapebeam.silhouettes.given import annotated, given_mask
-from shapebeam.silhouettes.objects import Found, shapes_in
+from shapebeam.schemas.tables import EXTRACTION, ROWS, row_id
+from shapebeam.schemas.units import COORDINATE, UNNAMED, Scale, parse_length
+from shapebeam.silhouettes.batching import Outcome, Place, Queue, attempt
+from shapebeam.silhouettes.decode import ImageFile
+from shapebeam.silhouettes.objects import Silhouette
+from shapebeam.silhouettes.pages import Page
+from shapebeam.sizes.columns import sizes_of
 from shapebeam.sources.entries import Entry
 from shapebeam.sources.kinds import Kind, kind_of, suffix_of, unwrapped
-
-_LEARNED_BATCH = 16
-_LEAST_SPAN = 200  # Pixels across an object, below which a large JPEG is decoded in more detail.
-
-
-class _Waiting(NamedTuple):
-    """A picture for the learned segmenter."""
-
-    picture: Picture
-    page: int
 
 
 def origin_of(entry: Entry, page: int, number: int) -> tuple[object, ...]:
     """The values of the ORIGIN columns, still without label and fields."""
     source = entry.source
     identity = row_id(source.key, entry.member, entry.repeat, page, number)
-    return (
-        identity,
-        source.location,
-        entry.file,
-        entry.member,
-        entry.repeat,
-        None,
-        None,
-        None,
-        entry.sidecar or None,
-    )
+    return identity, source.location, entry.file, entry.member, entry.repeat, None, None, None, entry.sidecar or None
 
 
 def extract(batch: Batch, device: str = "auto", most: int | None = None) -> Batch:
     """It stops after `most` shapes and failures."""
     rows, shapes, failures, skipped = [], [], list(batch.failures), Counter(batch.skipped)
-    for entry, result in islice(_results(batch.entries, device), most):
+    results = sorted(islice(_results(batch.entries, device), most), key=lambda result: result[0])
+    for (index, _), result in results:
+        entry = batch.entries[index]
         if result is None:
             skipped[f".{suffix_of(entry.member)}"] += 1
         elif isinstance(result, BadInput):
@@ -73,108 +53,65 @@ def extract(batch: Batch, device: str = "auto", most: int | None = None) -> Batc
     return replace(batch, entries=(), table=table, shapes=packed, failures=tuple(failures), skipped=skipped, read=read)
 
 
-def _content(entry: Entry, found: Found) -> tuple[object, ...]:
-    shape, scale = found.shape, entry.source.extraction.scale or found.scale or 1.0
-    points = np.concatenate(shape) if len(shape) > 1 else shape[0]
+def _content(entry: Entry, found: Silhouette) -> tuple[object, ...]:
+    """The values of the CONTENT columns, but for the shape."""
+    points = np.concatenate(found.shape) if len(found.shape) > 1 else found.shape[0]
     low, high = points.min(0), points.max(0)
-    # OpenCV's tolerances suit pixels, and outlines may be in metres.
-    unit = float((high - low).max()) / 1000
-    sides = cv2.minAreaRect((points - low) / np.float32(unit))[1]
     return (
         *(entry.sha256, entry.content_key, found.page, found.number, found.notes or None, *found.size),
-        *(found.method, found.confidence, found.appearance, [*low.tolist(), *(high - low).tolist()]),
-        *(max(sides) * unit * scale, min(sides) * unit * scale, sum(map(signed_area, shape)) * scale**2),
+        *(found.method, EXTRACTION, found.confidence, found.appearance, [*low.tolist(), *(high - low).tolist()]),
+        *(*sizes_of(found.shape, found.scale), found.scale),
     )
 
 
-def _results(entries: tuple[Entry, ...], device: str) -> Iterator[tuple[Entry, Found | BadInput | None]]:
+def _results(entries: tuple[Entry, ...], device: str) -> Iterator[tuple[Place, Outcome | None]]:
     """None stands for a text file that is not an outline, or for one of our own contact sheets."""
-    waiting: list[tuple[Entry, _Waiting]] = []
-    for entry in entries:
-        try:
-            for result in _read_text(entry) if kind_of(entry.member) == Kind.OUTLINE else _read_image(entry):
-                if not isinstance(result, _Waiting):
-                    yield entry, result
-                    continue
-                waiting.append((entry, result))
-                if len(waiting) == _LEARNED_BATCH:
-                    yield from _segment(waiting, device)
-        except BadInput as error:
-            yield entry, error
-        except MemoryError:
-            yield entry, BadInput(Reason.TOO_LARGE, "there is not enough memory for this file")
-        except (
-            cv2.error,
-            ArithmeticError,
-            LookupError,
-            ValueError,
-        ) as error:  # One odd file must not end a night's run.
-            yield entry, BadInput(Reason.INTERNAL_ERROR, f"shapebeam failed on this file: {error!r}")
-    yield from _segment(waiting, device)
+    queue = Queue(device)
+    for index, entry in enumerate(entries):
+        content = entry.content
+        assert isinstance(content, bytes)
+        if kind_of(entry.member) == Kind.OUTLINE:
+            outlines = attempt(_read_text, entry, content)
+            yield from (((index, 0), one) for one in ([outlines] if isinstance(outlines, BadInput) else outlines))
+        elif SHEET_MARK.encode() in content[:100]:
+            yield (index, 0), None
+        else:
+            yield from _read_image(entry, content, index, queue)
+    yield from queue.flush()
 
 
-def _segment(waiting: list[tuple[Entry, _Waiting]], device: str) -> Iterator[tuple[Entry, Found | BadInput]]:
-    """Empties `waiting`."""
-    while waiting:
-        from shapebeam.silhouettes.learned import segmenter
-
-        name = waiting[0][0].source.extraction.segmenter
-        group = [item for item in waiting if item[0].source.extraction.segmenter == name]
-        waiting[:] = [item for item in waiting if item[0].source.extraction.segmenter != name]
-        cutouts = segmenter(name, device)([picture.pixels for _, (picture, _) in group])
-        for (entry, (picture, page)), cutout in zip(group, cutouts, strict=True):
-            try:
-                yield from ((entry, found) for found in shapes_in(picture, cutout, entry.source.extraction, page))
-            except BadInput as error:
-                yield entry, error
+def _read_image(entry: Entry, content: bytes, index: int, queue: Queue) -> Iterator[tuple[Place, Outcome]]:
+    file = attempt(ImageFile, content)
+    numbers = file if isinstance(file, BadInput) else attempt(file.pages)
+    if isinstance(numbers, BadInput):
+        yield (index, 0), numbers
+        return
+    assert isinstance(file, ImageFile)
+    mask = entry.mask if isinstance(entry.mask, bytes) else None
+    for number in numbers:
+        page = attempt(Page, file, number, mask, entry.source.extraction)
+        yield from queue.add((index, number), page, f"page {number + 1}: " if len(numbers) > 1 else "")
 
 
-def _read_text(entry: Entry) -> Iterator[Found | BadInput | None]:
-    assert isinstance(entry.content, bytes)
-    outlines = read_outlines(entry.content, suffix_of(unwrapped(entry.member)))
+def _read_text(entry: Entry, content: bytes) -> list[Outcome | None]:
+    settings, outlines = entry.source.extraction, read_outlines(content, suffix_of(unwrapped(entry.member)))
     if not outlines:
         # A file that the user named must not be passed over.
         named = not entry.file and entry.source.location.endswith("/" + entry.member)
-        yield BadInput(Reason.BAD_OUTLINE, "it has no columns of x and y") if named else None
+        return [BadInput(Reason.BAD_OUTLINE, "it has no columns of x and y") if named else None]
+    # Where only some specimens have a scale, the others have no sizes rather than sizes in another unit.
+    needs_scale = settings.scale == "file" or settings.scale_bar or any(outline.scale for outline in outlines)
+    results: list[Outcome | None] = []
     for number, outline in enumerate(outlines):
+        scale = None if needs_scale else COORDINATE
+        if settings.scale not in (None, "file"):
+            scale = parse_length(settings.scale)
+        elif outline.scale:
+            scale = Scale(outline.scale, UNNAMED)
         try:
-            shape = outline.shape(entry.source.extraction.y_up)
-            yield Found(shape, "outline", 1.0, number=number, notes=outline.notes, scale=outline.scale)
+            shape = outline.shape(settings.y_up)
+            results.append(Silhouette(shape, "outline", 1.0, number=number, notes=outline.notes, scale=scale))
         except BadInput as error:
             name = " ".join(islice(outline.notes.values(), 2)) or number + 1
-            yield BadInput(error.code, f"outline {name}: {error}") if len(outlines) > 1 else error
-
-
-def _read_image(entry: Entry) -> Iterator[Found | BadInput | _Waiting | None]:
-    assert isinstance(entry.content, bytes)
-    if SHEET_MARK.encode() in entry.content[:100]:
-        yield None
-        return
-    file = ImageFile(entry.content)
-    pages = file.pages()
-    for page in pages:
-        try:
-            yield from _read_page(
-                file, page, entry.mask if isinstance(entry.mask, bytes) else None, entry.source.extraction
-            )
-        except BadInput as error:
-            yield BadInput(error.code, f"page {page + 1}: {error}") if len(pages) > 1 else error
-
-
-def _read_page(
-    file: ImageFile, page: int, mask: bytes | None, settings: Extraction
-) -> Iterator[Found | BadInput | _Waiting]:
-    detail = DETAIL * (2 if settings.objects == Objects.ALL else 1)
-    picture = file.picture(page, detail)
-    if mask is not None and mask.startswith(b"{"):
-        yield from annotated(mask, picture)
-        return
-    cutout = cut_out(picture, settings) if mask is None else given_mask(mask, picture, page)
-    if cutout is None:
-        yield _Waiting(replace(picture, pixels=shrunk(picture.pixels, DETAIL), alpha=None, values=None), page)
-        return
-    span = max(cv2.boundingRect(cutout.mask)[2:]) * picture.pixels.shape[1] / cutout.mask.shape[1]
-    if mask is None and span < _LEAST_SPAN and picture.pixels.shape[1] < picture.width:
-        picture = file.picture(page, 4 * detail)
-        cutout = cut_out(picture, settings) or cutout
-    yield from shapes_in(picture, cutout, settings, page)
+            results.append(BadInput(error.code, f"outline {name}: {error}") if len(outlines) > 1 else error)
+    return results

@@ -5,7 +5,7 @@ import numpy as np
 
 from shapebeam.arrays import Array
 from shapebeam.silhouettes.cutout import Cutout, border_of
-from shapebeam.silhouettes.decode import Picture, shrunk
+from shapebeam.silhouettes.decode import Picture, in_grey, shrunk
 from shapebeam.silhouettes.polarity import light_is_object
 
 _NEAR = 0.1  # Of the gap between the two levels: what still counts as one of them.
@@ -30,8 +30,7 @@ def flat_mask(picture: Picture, light: bool | None = None) -> Cutout | None:
 
 def thresholded(picture: Picture, light: bool | None) -> Cutout:
     """Split any picture by brightness. `light` says which side is the object, if the user does."""
-    grey = picture.pixels if picture.pixels.ndim == 2 else cv2.cvtColor(picture.pixels, cv2.COLOR_RGB2GRAY)
-    mask = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[1]
+    mask = cv2.threshold(in_grey(picture.pixels), 0, 1, cv2.THRESH_OTSU)[1]
     if light is None:
         return _with_polarity(mask, None)
     return Cutout(mask if light else 1 - mask, "light" if light else "dark", 1.0)
@@ -60,6 +59,10 @@ def _two_levels(channels: list[Array], lossy: bool) -> Array | None:
     edges = cv2.morphologyEx(light, cv2.MORPH_GRADIENT, np.ones((13, 13), np.uint8))
     if cv2.countNonZero(between) > 0.2 * light.size or np.count_nonzero(between[edges == 0]) > 0.01 * smaller:
         return None
+    # Small cells that glow on black are mostly edge, but unlike a mask's they are not flat within.
+    core = cv2.erode(min(sides, key=cv2.countNonZero), np.ones((5, 5), np.uint8))
+    if cv2.countNonZero(core) > 0.15 * smaller and cv2.mean(between, core)[0] > 0.35 * 255:
+        return None
     # Noise alone splits into two levels too, but into no regions.
     if np.count_nonzero(light[1:] != light[:-1]) > 0.25 * light.size:
         return None
@@ -67,7 +70,8 @@ def _two_levels(channels: list[Array], lossy: bool) -> Array | None:
 
 
 def _median(channel: Array, where: Array) -> int:
-    counts = cv2.calcHist([channel], [0], where, [256], [0, 256]).ravel().cumsum()
+    step = 3 if cv2.countNonZero(where) > 20_000 else 1
+    counts = cv2.calcHist([channel[::step, ::step]], [0], where[::step, ::step], [256], [0, 256]).ravel().cumsum()
     return int(np.searchsorted(counts, counts[-1] / 2))
 
 

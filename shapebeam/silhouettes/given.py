@@ -15,7 +15,7 @@ from shapebeam.silhouettes.appearance import appearance
 from shapebeam.silhouettes.cutout import Cutout
 from shapebeam.silhouettes.decode import ImageFile, Picture
 from shapebeam.silhouettes.flat import flat_mask, thresholded, transparency
-from shapebeam.silhouettes.objects import Found
+from shapebeam.silhouettes.objects import Silhouette
 
 warnings.filterwarnings("ignore", category=DeprecationWarning, module="pycocotools")
 
@@ -35,17 +35,17 @@ def given_mask(data: bytes, photo: Picture, page: int) -> Cutout:
     return cutout._replace(method="given")
 
 
-def annotated(data: bytes, photo: Picture) -> list[Found | BadInput]:
+def annotated(data: bytes, photo: Picture) -> list[Silhouette | BadInput]:
     image, size = json.loads(data), (photo.width, photo.height)
     if None not in image["size"] and tuple(image["size"]) != size:
         sizes = "{} x {}, but the upright photo is {} x {}".format(*image["size"], *size)
         raise BadInput(Reason.BAD_MASK, f"it was annotated at {sizes}")
-    results: list[Found | BadInput] = []
+    results: list[Silhouette | BadInput] = []
     for number, note in enumerate(image["objects"]):
         if shape := _segmentation(note["segmentation"], *size):
             notes = {"label": note["label"]} if note["label"] else {}
             results.append(
-                Found(shape, "annotation", 1.0, 0, number, size, notes, appearance(photo, shape, "annotation"))
+                Silhouette(shape, "annotation", 1.0, 0, number, size, notes, appearance(photo, shape, "annotation"))
             )
         else:
             results.append(BadInput(Reason.BAD_MASK, f"annotation {number + 1} has no usable segmentation"))

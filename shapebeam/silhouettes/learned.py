@@ -1,89 +1,111 @@
-"""The learned segmenter: a DINOv2 model says which patches of a photo are of one thing.
+"""The slower segmenter: a DINOv2 model says which patches of a photo are of one thing, and a head mends the map by it.
 
-The object is the thing that is central, unlike the photo's edges, and salient in colour. Nothing is
-trained for this, so any model of the DINOv2 family serves.
+The head reads only how alike the patches are, never their features, so any model of the DINOv2 family serves.
 """
 
 from functools import lru_cache
 
-import cv2
 import numpy as np
+import safetensors.torch
 import torch
+from torch import Tensor, nn
+from torch.nn import functional
 
 from shapebeam.arrays import Array
 from shapebeam.errors import ShapebeamError
 from shapebeam.scn.device import choose_device, fast_precision
-from shapebeam.silhouettes.cutout import Cutout
-from shapebeam.silhouettes.decode import in_colour, shrunk
-from shapebeam.silhouettes.regions import centre_prior, colour_odds, enlarged, main_parts, smoothed, to_lab, unit
-from shapebeam.silhouettes.saliency import saliency
+from shapebeam.silhouettes.decode import in_colour, resized
+from shapebeam.silhouettes.maps import WEIGHTS, Maps
 
 DEFAULT = "facebook/dinov2-small"
-_GRID = 28  # Patches a side.
-_MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-_THRESHOLD = 0.6
+GRID = 24
+"""Patches a side."""
+_MEAN, _SPREAD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
+_SHARPNESS = (18, 7)  # Of the two ways in which a patch listens to those like it: to its part, and to its whole.
+_WIDTH, _ROUNDS, _CUES = 32, 4, 8
 
 
-class Segmenter:
-    def __init__(self, name: str, device: str) -> None:
+class Backbone:
+    def __init__(self, name: str, device: torch.device) -> None:
         try:
             import transformers
         except ImportError:
             raise ShapebeamError("the learned segmenter needs shapebeam's segmenter extra") from None
         transformers.logging.disable_progress_bar()
-        self._device = choose_device(device)
         try:
             model = transformers.AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
         except (OSError, ValueError) as error:
             raise ShapebeamError(f"cannot load the segmenter {name}: {str(error).splitlines()[0]}") from None
         if not model.config.model_type.startswith("dinov2"):
             raise ShapebeamError(f"the segmenter must be a DINOv2 model, and {name} is {model.config.model_type}")
-        self._model = model.to(self._device, fast_precision(self._device)).eval()
+        self._model = model.to(device, fast_precision(device)).eval()
+
+    @torch.no_grad()
+    def __call__(self, pictures: list[Array]) -> Tensor:
+        """Unit vectors: for each picture that of the whole, and then its patches'."""
+        side, device = GRID * self._model.config.patch_size, self._model.device
+        squares = torch.from_numpy(np.stack([in_colour(resized(pixels, (side, side))) for pixels in pictures]))
+        batch = (squares.to(device) - torch.tensor(_MEAN, device=device)) / torch.tensor(_SPREAD, device=device)
+        tokens = self._model(batch.permute(0, 3, 1, 2).to(self._model.dtype)).last_hidden_state
+        return functional.normalize(torch.cat([tokens[:, :1], tokens[:, -(GRID**2) :]], 1).float(), dim=2)
+
+
+class Head(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.start = nn.Linear(_CUES, _WIDTH)
+        heard = _WIDTH * (2 + len(_SHARPNESS))
+        self.rounds = nn.ModuleList(
+            nn.Sequential(nn.LayerNorm(heard), nn.Linear(heard, 2 * _WIDTH), nn.GELU(), nn.Linear(2 * _WIDTH, _WIDTH))
+            for _ in range(_ROUNDS)
+        )
+        self.end = nn.Sequential(nn.Conv2d(_WIDTH, _WIDTH, 3, padding=1), nn.GELU(), nn.Conv2d(_WIDTH, 2, 3, padding=1))
+
+    def forward(self, tokens: Tensor, log_odds: Tensor) -> Tensor:
+        """Better log-odds of the subject (n, h, w), from the small network's."""
+        whole, patches = tokens[:, :1], tokens[:, 1:]
+        alike = patches @ patches.mT
+        walks = [(sharpness * alike).softmax(2) for sharpness in _SHARPNESS]
+        prior = (log_odds[:, None] / 4).tanh()
+        state = self.start(_cues(prior, alike, (patches @ whole.mT)[..., 0]))
+        for think in self.rounds:
+            everyone = state.mean(1, keepdim=True).expand_as(state)
+            state = state + think(torch.cat([state, everyone, *(walk @ state for walk in walks)], 2))
+        coarse = self.end(state.mT.unflatten(2, (GRID, GRID)))
+        own, trust = functional.interpolate(coarse, log_odds.shape[1:], mode="bilinear").unbind(1)
+        return 3 * (own + trust * prior[:, 0])
+
+
+def _cues(prior: Tensor, alike: Tensor, like_whole: Tensor) -> Tensor:
+    """What is known of each patch before it hears of the others."""
+    steps = torch.linspace(-1, 1, GRID, device=alike.device)
+    down, across = (axis.flatten().expand_as(like_whole) for axis in torch.meshgrid(steps, steps, indexing="ij"))
+    edge = torch.maximum(down[0].abs(), across[0].abs()) == 1
+    likenesses = like_whole, alike.mean(2), alike[:, :, edge].mean(2), alike[:, :, edge].topk(12).values.mean(2)
+    standard = [functional.layer_norm(values, values.shape[1:]) for values in likenesses]
+    believed = functional.adaptive_avg_pool2d(prior, GRID).flatten(1)
+    return torch.stack([believed, down, down**2, across**2, *standard], 2)
+
+
+class Segmenter:
+    def __init__(self, name: str, device: str) -> None:
+        self._device = choose_device(device)
+        self._backbone, self._head = Backbone(name, self._device), Head()
+        self._head.load_state_dict(safetensors.torch.load_file(WEIGHTS / "head.safetensors"))
+        self._head.to(self._device).eval()
 
     @torch.inference_mode()
-    def __call__(self, pictures: list[Array]) -> list[Cutout]:
-        side = _GRID * self._model.config.patch_size
-        squares = np.stack([cv2.resize(in_colour(p), (side, side), interpolation=cv2.INTER_AREA) for p in pictures])
-        batch = (
-            torch.from_numpy((squares / 255 - _MEAN) / _SPREAD).permute(0, 3, 1, 2).to(self._device, self._model.dtype)
-        )
-        patches = torch.nn.functional.normalize(self._model(batch).last_hidden_state[:, -(_GRID**2) :].float(), dim=2)
-        return list(map(_cut_out, pictures, patches.cpu().numpy()))
+    def __call__(self, photos: list[tuple[Array, Maps]]) -> list[Maps]:
+        """Each photo's maps, with its subject found anew."""
+        tokens = self._backbone([pixels for pixels, _ in photos])
+        first = torch.from_numpy(np.stack([maps.subject for _, maps in photos])).to(self._device)
+        subjects = self._head(tokens, first).cpu().numpy()
+        return [
+            maps._replace(subject=subject, objects=resized(subject, maps.objects.shape))
+            for (_, maps), subject in zip(photos, subjects, strict=True)
+        ]
 
 
 @lru_cache(maxsize=1)
 def segmenter(name: str | None, device: str) -> Segmenter:
     return Segmenter(name or DEFAULT, device)
-
-
-def _cut_out(pixels: Array, patches: Array) -> Cutout:
-    coarse = _objectness(pixels, patches).reshape(_GRID, _GRID).astype(np.float32)
-    lab = to_lab(shrunk(pixels, 8 * _GRID))
-    belief = cv2.resize(coarse, lab.shape[1::-1])
-    belief = smoothed(0.7 * belief + 0.3 * colour_odds(lab, (belief > _THRESHOLD).view(np.uint8)), lab)
-    mask = main_parts((belief > _THRESHOLD).view(np.uint8), belief)
-    undecided = np.count_nonzero(np.abs(coarse - _THRESHOLD) < 0.2) / (np.count_nonzero(coarse > _THRESHOLD) + 1)
-    return Cutout(enlarged(mask, 2), "learned", float(np.clip(0.9 - undecided, 0, 1)))
-
-
-def _objectness(pixels: Array, patches: Array) -> Array:
-    edge = np.pad(np.zeros((_GRID - 2,) * 2, bool), 1, constant_values=True).ravel()
-    alike = patches @ patches.T
-    walk = np.exp((alike - 1) / 0.15)
-    walk /= walk.sum(1, keepdims=True)
-
-    def shared(cue: Array) -> Array:
-        """A cue, averaged over the patches of each thing."""
-        return unit(walk @ (walk @ cue.ravel()))
-
-    salient = cv2.resize(saliency(pixels).mask.astype(np.float32), (_GRID, _GRID), interpolation=cv2.INTER_AREA)
-    apart = 1 - unit(np.sort(alike[:, edge])[:, -20:].mean(1))
-    score = unit(shared(salient) + unit(shared(centre_prior(_GRID, _GRID)) * apart))
-    for _ in range(3):
-        inside = score > 0.5
-        if not (inside & ~edge).any() or inside.all():
-            break
-        rest = (patches[~inside].mean(0) + patches[edge].mean(0)) / 2
-        towards = patches[inside & ~edge].mean(0) - rest
-        score = ((patches - rest) @ towards / (towards @ towards + 1e-9)).clip(0, 1)
-    return score

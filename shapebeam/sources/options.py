@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from shapebeam.errors import UsageError, bad_setting
 from shapebeam.labels import check_pattern
 from shapebeam.labels.catalogue import catalogues_of
+from shapebeam.labels.scales import check_scale_column
 from shapebeam.schemas.settings import Extraction, Labelling, Selection, Source
 from shapebeam.sources.kinds import readable
 from shapebeam.sources.masks import is_coco, locate_masks
@@ -30,11 +31,13 @@ class ReadOptions(TypedDict, total=False):
     segmenter: Location | None
     objects: str | None
     y_up: bool | None
-    scale: float | None
+    scale: float | str | None
+    scale_bar: str | None
     pattern: str | None
     labels: Locations | None
     join: str | None
     label_column: str | None
+    scale_column: str | None
 
 
 def locations(names: Locations) -> list[str]:
@@ -69,6 +72,10 @@ def _checked(options: ReadOptions) -> dict[str, Any]:
     for name in given.keys() & {"include", "exclude", "labels"}:
         given[name] = list(filter(None, [given[name]] if isinstance(given[name], str | os.PathLike) else given[name]))
     given |= {name: None for name, value in given.items() if value == ""}
+    if given.get("scale") and given.get("scale_bar"):
+        raise UsageError("give --scale or --scale-bar, not both")
+    if given.get("scale") or given.get("scale_bar"):  # Either replaces the other, if that was recorded.
+        given = {"scale": None, "scale_bar": None} | given
     if given.get("pattern"):
         check_pattern(given["pattern"])
     if "labels" in given:
@@ -103,7 +110,8 @@ def stamped(sources: Sequence[Source]) -> list[Source]:
         masks = source.selection.masks
         coco, catalogues = (masks,) if masks and is_coco(masks) else (), source.labelling.labels
         stamps |= {files: stamp_of(files) for files in (coco, catalogues) if files not in stamps}
-        catalogues_of(source.labelling, stamps[catalogues])  # A bad one stops the job before any work.
+        # A bad catalogue stops the job before any work.
+        check_scale_column(source.labelling, catalogues_of(source.labelling, stamps[catalogues]))
         same = (source.masks_stamp, source.catalogues_stamp) == (stamps[coco], stamps[catalogues])
         result.append(
             source if same else source.replaced(masks_stamp=stamps[coco], catalogues_stamp=stamps[catalogues])

@@ -66,7 +66,7 @@ def cluster(
 
     members = [np.flatnonzero(numbers == number) for number in range(numbers.max() + 1)]
     means = [space.outline(space.offsets(opened.shapes(positions[sampled(rows, _STEP)])).mean(0)) for rows in members]
-    table = opened.table([*_PLACE, "shape_length", "shape_width", "shape_area", "fields"]).take(positions)
+    table = opened.table([*_PLACE, "shape_length", "shape_width", "shape_area", "unit", "fields"]).take(positions)
     added = {"group": numbers + 1, "distance": distances.round(5)} | {
         f"pc{i}": s.round(5) for i, s in enumerate(scores.T, 1)
     }

@@ -1,0 +1,49 @@
+"""Reading rows that were stored in format 1 as if they were of today's format."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from shapebeam.geometry.rings import signed_area
+from shapebeam.geometry.shapes import Shapes
+from shapebeam.schemas.tables import ROWS
+from shapebeam.schemas.units import COORDINATE, PIXEL, UNNAMED, Scale
+
+_SCALES = ("scale", "unit", "own_scale")
+_ADDED = ("extraction", *_SCALES)
+
+
+def stored_columns(wanted: Iterable[str]) -> list[str]:
+    """The columns of format 1 from which the wanted ones follow."""
+    names = list(wanted)
+    needed = ["method", "shape", "shape_area"] if set(names) & set(_SCALES) else ["id"]
+    return list(dict.fromkeys([*(name for name in names if name not in _ADDED), *needed]))
+
+
+def is_format_1(schema: pa.Schema) -> bool:
+    """Whether it is that of a table of shapes, or of a page, without the later columns."""
+    return "shape" in schema.names and "extraction" not in schema.names
+
+
+def upgraded(table: pa.Table) -> pa.Table:
+    """The table with each later column that follows from those it has."""
+    columns = {name: table[name] for name in table.column_names}
+    columns["extraction"] = pa.array(np.ones(len(table), np.int32))
+    if {"method", "shape", "shape_area"} <= columns.keys():
+        scales = _scales(table)
+        values = [scale.amount for scale in scales], [scale.unit for scale in scales], scales
+        columns |= {name: pa.array(some, ROWS.field(name).type) for name, some in zip(_SCALES, values, strict=True)}
+    order = [*(name for name in ROWS.names if name in columns), *(name for name in columns if name not in ROWS.names)]
+    return pa.table({name: columns[name] for name in order})
+
+
+def _scales(table: pa.Table) -> list[Scale]:
+    """Format 1 applied a scale without storing it, so it is found from the area. It had no units."""
+    scales = []
+    stored = zip(table["method"].to_pylist(), table["shape_area"].to_pylist(), strict=True)
+    for shape, (method, area) in zip(Shapes.from_arrow(table["shape"]), stored, strict=True):
+        amount = float(f"{abs(area / (sum(map(signed_area, shape)) or area or 1)) ** 0.5:.6g}")
+        unscaled = COORDINATE if method == "outline" else PIXEL
+        scales.append(unscaled if amount == 1 else Scale(amount, UNNAMED))
+    return scales
