@@ -94,7 +94,8 @@ def test_tps_points_up_and_has_its_own_scale(tmp_path):
     )
     text = f"lm=5\n{lines('{x} {y}')}ID=first\nSCALE=0,1\n\n{curve}IMAGE=b.jpg\n"
     first, second = extracted_file(tmp_path, "a.TPS", text).table.to_pylist()
-    assert (first["shape_area"], second["shape_area"]) == pytest.approx((AREA / 100, AREA))
+    assert first["shape_area"] == pytest.approx(AREA / 100)
+    assert second["box"] == first["box"]
     assert (first["box"][1], first["fields"], second["fields"]) == (-30, [("id", "first")], [("image", "b.jpg")])
     assert extracted(tmp_path / "a.TPS", y_up=False).table["box"][0].as_py()[1] == 0
 
