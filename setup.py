@@ -8,6 +8,6 @@ MAPPED = ("pipelines", "transforms", "schemas")
 core = find_packages(include=["shapebeam*"], exclude=[f"shapebeam.{name}*" for name in MAPPED])
 
 setup(
-    packages=core + [f"shapebeam.{name}" for name in MAPPED],
+    packages=core + [f"shapebeam.{name}" for name in MAPPED] + ["shapebeam.pipelines.engines"],
     package_dir={"shapebeam": "shapebeam"} | {f"shapebeam.{name}": name for name in MAPPED},
 )

@@ -12,12 +12,12 @@ from PIL import Image
 
 import shapebeam
 from benchmarks.common import Bench, main, show
-from shapebeam.embedding.files import GENERAL, ModelFiles
-from shapebeam.embedding.model import Model, read_network
+from shapebeam.base.progress import silent
 from shapebeam.evaluation.protocols import turned_at_random
 from shapebeam.evaluation.retrieval import measure_retrieval
 from shapebeam.learning.data import Labelled, read_labelled
-from shapebeam.progress import silent
+from shapebeam.model.embedding import Model, read_network
+from shapebeam.model.files import GENERAL, ModelFiles
 from shapebeam.searching.ranking import Ranking
 
 

@@ -13,18 +13,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks.common import SHAPEBEAM, Bench, main, show
-from shapebeam.collection.census import Census
-from shapebeam.collection.changes import Changes
-from shapebeam.collection.database import Database
-from shapebeam.collection.known import Known
-from shapebeam.collection.ledger import Ledger
+from shapebeam.collection.planning.changes import Changes
+from shapebeam.collection.planning.database import Database
+from shapebeam.collection.planning.inventory import Inventory
+from shapebeam.collection.planning.ledger import Ledger
+from shapebeam.collection.planning.overlaps import overlapping_roots
 from shapebeam.collection.store import Store
 from shapebeam.schemas.manifest import Part
 from shapebeam.schemas.settings import Source
-from shapebeam.schemas.tables import ROWS
+from shapebeam.schemas.tables import EXTRACTION, ROWS
 from shapebeam.sources.entries import Span
 from shapebeam.sources.listing import File
 from shapebeam.sources.scan import Scan
+from shapebeam.stages.reuse import Known
 
 _SOURCE, _PART = "/archive/photographs", 2000
 
@@ -55,7 +56,7 @@ def _parts(store: Store, numbers: range, night: int) -> list[Part]:
         names = pc.binary_join_element_wise("drawer/", pa.array(some).cast(pa.string()), ".jpg", "")
         keys = {"id": some * 0x1E3779B97F4A7C15 & (2**63 - 1), "content_key": (some + night) * 0x3F58476D1CE4E5B9}
         columns = keys | {"source": [_SOURCE] * len(some), "file": names, "member": names}
-        columns |= dict.fromkeys(("repeat", "page", "object"), np.zeros(len(some), np.int32))
+        columns |= dict.fromkeys(("extraction", "repeat", "page", "object"), np.full(len(some), EXTRACTION, np.int32))
         parts.append(store.put_table("features", pa.table(columns, pa.schema(map(ROWS.field, columns)))))
     return parts
 
@@ -65,13 +66,13 @@ def _nights(store: Store, count: int) -> tuple[int, list[float]]:
     for night, numbers in enumerate((range(count), range(0, count, 100))):
         new = _parts(store, numbers, night)
         database, scan, started = Database(), Scan(Source(location=_SOURCE, key="")), time.perf_counter()
-        ledger, census = Ledger(database, store, stamps), Census(database, store)
+        ledger, inventory = Ledger(database, store, stamps), Inventory(database, store)
         ledger.note(scan, _files(count, night))
-        ledger.compare([scan], prune=True)
+        ledger.compare([scan], overlapping_roots([scan.source]), prune=True)
         assert sum(1 for _ in ledger.unread()) == len(numbers)
-        census.add(parts)
-        Known.of(census, 1, [], store)
-        changes = Changes(census, new, [])
+        inventory.add(parts)
+        Known.of(inventory, [], store)
+        changes = Changes(inventory, new, [])
         assert sum(piece.rows for piece in changes.pieces()) == count
         assert changes.changed == night * len(numbers)
         parts, stamps = parts + new, ledger.save({})

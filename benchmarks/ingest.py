@@ -14,12 +14,12 @@ import torch
 from PIL import Image
 
 from benchmarks.common import SHAPEBEAM, Bench, main, peak_memory, seconds, show, timed
-from shapebeam.embedding.files import GENERAL, ModelFiles
-from shapebeam.embedding.model import read_network
+from shapebeam.base.device import choose_device, fast_precision
 from shapebeam.generated import generate
 from shapebeam.geometry.raster import portrait
-from shapebeam.scn.device import choose_device, fast_precision
-from shapebeam.scn.tuned import TunedSCN
+from shapebeam.model.embedding import read_network
+from shapebeam.model.files import GENERAL, ModelFiles
+from shapebeam.model.scn.tuned import TunedSCN
 
 
 def _ingest(bench: Bench, source: object, *options: object) -> float:

@@ -15,11 +15,11 @@ from PIL import Image
 import shapebeam
 from benchmarks.common import SHAPEBEAM, Bench, main, show, timed
 from benchmarks.s3 import local_s3
+from shapebeam.base.outputs import png_bytes, tar_bytes
 from shapebeam.descriptors import DEFAULTS, REGISTRY
 from shapebeam.generated import generate, species_name
 from shapebeam.geometry.raster import portrait
 from shapebeam.geometry.rings import Shape
-from shapebeam.outputs import png_bytes, tar_bytes
 
 SIZES = 100, 10_000
 _ROUTES = ["status", "search", "shapes", "shapes?where=confidence<0.5", "shapes/{id}/similar", "shapes/{id}/picture"]

@@ -20,23 +20,24 @@ from PIL import Image
 
 import shapebeam
 from benchmarks.common import SHAPEBEAM, Bench, main, peak_memory, show, timed
-from shapebeam.arrays import Array
-from shapebeam.batch import Batch, Views
+from shapebeam.base.arrays import Array
 from shapebeam.collection.filters import Filter
-from shapebeam.collection.parts import write_part
-from shapebeam.collection.reader import Collection
 from shapebeam.collection.receipts import pending
+from shapebeam.collection.snapshot import Collection
 from shapebeam.collection.store import Store
-from shapebeam.embedding.files import GENERAL, ModelFiles
 from shapebeam.generated import FAMILIES, generate
+from shapebeam.geometry.canvas import canvases
 from shapebeam.geometry.raster import portrait
 from shapebeam.geometry.rings import Shape, rotation, transformed
 from shapebeam.geometry.shapes import Shapes
-from shapebeam.learning.predictor import load_predictor
-from shapebeam.pipelines.cluster import WORKER_ENVIRONMENT
+from shapebeam.model.files import GENERAL, ModelFiles
+from shapebeam.model.predictor import load_predictor
+from shapebeam.model.views import Views
+from shapebeam.pipelines.engines.cluster import WORKER_ENVIRONMENT
 from shapebeam.schemas.settings import Source
 from shapebeam.schemas.tables import EXTRACTION, ROWS, hash63
-from shapebeam.scn.canvas import canvases
+from shapebeam.stages.batch import Batch
+from shapebeam.stages.write import write_part
 
 COUNT, _PART, _MEMBERS = 1_000_000, 1000, 4
 
@@ -56,7 +57,7 @@ def _embedded(shapes: Shapes) -> dict[str, pa.Array]:
 
 
 def _write(store: Store, start: int) -> None:
-    if pending(store).find(str(start)):
+    if store.exists(done := f"embedded/{start}"):
         return
     shapes, numbers = Shapes.of(_shapes(start, start + _PART)), range(start, start + _PART)
     known = {
@@ -80,9 +81,8 @@ def _write(store: Store, start: int) -> None:
     )
     batch = Batch(str(start), table=table, sources=(Source(location="/generated", key="/generated"),))
     batch = replace(batch, views=Views(np.empty(0), 1), model=(GENERAL, ModelFiles(GENERAL).fingerprint))
-    write_part(
-        batch.with_columns({"embedding": _embedded(shapes)["embedding"]}), store, pending(store), standalone=True
-    )
+    write_part(batch.with_columns({"embedding": _embedded(shapes)["embedding"]}), store, pending(store))
+    store.write(done, b"")
 
 
 def embed(bench: Bench) -> None:

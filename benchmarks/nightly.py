@@ -20,10 +20,10 @@ import pyarrow as pa
 import shapebeam
 from benchmarks.common import SHAPEBEAM, Bench, main, show, timed
 from benchmarks.s3 import local_s3
+from shapebeam.base.outputs import tar_bytes
+from shapebeam.base.storage import Location
 from shapebeam.collection.store import Store
-from shapebeam.outputs import tar_bytes
 from shapebeam.schemas.tables import vectors_of
-from shapebeam.storage import Location
 
 
 def _files(archive: Path, count: int) -> list[tuple[str, bytes]]:

@@ -8,6 +8,7 @@ import numpy as np
 
 import shapebeam
 from benchmarks.common import Bench, main, show
+from shapebeam.base.progress import silent
 from shapebeam.descriptors.box import box_features
 from shapebeam.descriptors.corners import corners
 from shapebeam.evaluation.classification import wilks_lambda
@@ -18,7 +19,6 @@ from shapebeam.geometry.shapes import Shapes
 from shapebeam.learning.data import read_labelled
 from shapebeam.learning.tuning import tune_method
 from shapebeam.matching.cid import cid
-from shapebeam.progress import silent
 from shapebeam.searching.ranking import Ranking
 
 

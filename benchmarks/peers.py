@@ -15,14 +15,14 @@ from skimage import measure
 
 from benchmarks.common import Bench, main, seconds, show, timed
 from benchmarks.million import sweep
-from shapebeam.collection.reader import Collection
+from shapebeam.collection.snapshot import Collection
 from shapebeam.descriptors import REGISTRY, compute
 from shapebeam.generated import generate
+from shapebeam.geometry.canvas import canvases
 from shapebeam.geometry.raster import portrait
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.matching.matcher import Matcher
 from shapebeam.matching.methods import matcher
-from shapebeam.scn.canvas import canvases
 
 
 def descriptors(bench: Bench) -> None:

@@ -15,7 +15,7 @@ from unittest import mock
 
 import boto3
 
-from shapebeam import storage
+from shapebeam.base import storage
 
 
 def free_port() -> int:

@@ -10,12 +10,12 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import Bench, main, show
-from shapebeam.arrays import Array
-from shapebeam.batch import Batch
+from shapebeam.base.arrays import Array
 from shapebeam.geometry.raster import draw
 from shapebeam.schemas.settings import Extraction, Source
-from shapebeam.silhouettes.extract import extract
 from shapebeam.sources.entries import Entry
+from shapebeam.stages.batch import Batch
+from shapebeam.stages.extract import extract
 
 
 def _ours(data: bytes, segmenter: str | None = None) -> Batch:

@@ -1,24 +1,24 @@
 """Labelling new images with a trained model, through the ingest pipeline."""
 
-from typing import Unpack
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import safetensors.numpy
 
-from shapebeam.collection.receipts import Receipts
+from shapebeam.base.outputs import marked_parquet, write_file
+from shapebeam.base.ownership import own_file
+from shapebeam.base.progress import Progress, silent
+from shapebeam.base.storage import Location
 from shapebeam.collection.store import Store
-from shapebeam.embedding.files import CLASSIFIER, classifier_files, model_location
-from shapebeam.learning.classifier import is_familiar
-from shapebeam.outputs import marked_parquet, own_file, write_file
+from shapebeam.model.classifier import is_familiar
+from shapebeam.model.files import CLASSIFIER, classifier_files, model_location
 from shapebeam.pipelines.chains import Chains
-from shapebeam.pipelines.jobs import keep_model
-from shapebeam.pipelines.runner import Chain
-from shapebeam.pipelines.scratch import ScratchOptions, scratch_run
+from shapebeam.pipelines.engines.engine import Chain
+from shapebeam.pipelines.scratch import scratch_run
 from shapebeam.schemas.manifest import Recipe
+from shapebeam.schemas.options import Locations
 from shapebeam.schemas.tables import ROWS, vectors_of
-from shapebeam.sources.options import Locations
-from shapebeam.storage import Location
 
 _PLACE = ["source", "member", "page", "object"]
 _SCHEMA = pa.schema(
@@ -32,7 +32,8 @@ def classify(
     *,
     out: Location | None = None,
     unknown: bool = False,
-    **options: Unpack[ScratchOptions],
+    progress: Progress = silent,
+    **options: Any,
 ) -> pa.Table:
     """A row for each shape with its `label` and `probability`, and one with an `error` for each failure.
 
@@ -41,13 +42,12 @@ def classify(
     files, target = classifier_files(model), own_file(out, ".parquet") if out else None
     arrays = safetensors.numpy.load(files.contents[CLASSIFIER])
 
-    def chain(store: Store, receipts: Receipts) -> Chain:
-        keep_model(store, files)
-        recipe = Recipe(model=files.fingerprint, descriptors=(), views=36)
-        return Chains(store, receipts, recipe, options.get("device", "auto")).ingest
+    def chain(store: Store, device: str) -> Chain:
+        store.keep_model(files)
+        return Chains(store, device, Recipe(model=files.fingerprint, descriptors=(), views=36)).ingest
 
     tables = []
-    with scratch_run(sources, options, [model_location(model), *filter(None, [target])], chain) as run:
+    with scratch_run(sources, options, [model_location(model), *filter(None, [target])], chain, progress) as run:
         for rows in run.store.tables(run.parts, [*_PLACE, "predicted_label", "probability", "embedding"]):
             *place, label, probability, embedding = rows.columns
             if unknown:

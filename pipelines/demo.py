@@ -3,16 +3,17 @@
 import numpy as np
 from PIL import Image
 
+from shapebeam.base.outputs import png_bytes, tar_bytes, write_file
+from shapebeam.base.ownership import mark_folder, own_file, own_folder
+from shapebeam.base.progress import Progress, silent
+from shapebeam.base.storage import Location
 from shapebeam.generated import generate, species_name
 from shapebeam.geometry.raster import portrait
 from shapebeam.geometry.rings import Shape, rotation, transformed
-from shapebeam.outputs import mark_folder, own_file, own_folder, png_bytes, tar_bytes, write_file
 from shapebeam.pipelines.ingest import ingest
-from shapebeam.progress import Progress, silent
 from shapebeam.schemas.reports import Report
 from shapebeam.searching.results import Results
 from shapebeam.searching.searcher import Searcher
-from shapebeam.storage import Location
 
 _SPECIES, _MEMBERS, _QUERIES = 42, 12, 4
 

@@ -4,27 +4,28 @@ import heapq
 import uuid
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from PIL import Image
 
+from shapebeam.base.outputs import csv_bytes, png_bytes, safe_path
+from shapebeam.base.ownership import mark_folder, own_file, own_folder
+from shapebeam.base.progress import Progress, silent
+from shapebeam.base.storage import Folder, Location
 from shapebeam.collection.receipts import Receipts
 from shapebeam.collection.store import Store
 from shapebeam.geometry.raster import draw, portrait
 from shapebeam.geometry.rings import Shape
 from shapebeam.geometry.shapes import Shapes
-from shapebeam.outputs import csv_bytes, mark_folder, own_file, own_folder, png_bytes, safe_path
-from shapebeam.pipelines.chains import extraction
-from shapebeam.pipelines.scratch import Scratch, ScratchOptions, scratch_run
-from shapebeam.progress import silent
+from shapebeam.pipelines.chains import Chains
+from shapebeam.pipelines.scratch import Scratch, scratch_run
+from shapebeam.rendering import originals
+from shapebeam.rendering.sheets import Tile, contact_sheet, outlined_image, silhouette_image
 from shapebeam.schemas.manifest import Part, Receipt
+from shapebeam.schemas.options import Locations
 from shapebeam.schemas.tables import DOUBTFUL, Failure
-from shapebeam.sheets import Tile, contact_sheet, outlined_image, silhouette_image
-from shapebeam.sources import original
-from shapebeam.sources.options import Locations
-from shapebeam.storage import Folder, Location
 
 SHEET, LIST = "_sheet.png", "_masks.csv"
 _SHEET_COLUMNS, _SHEET_TILES = 10, 200
@@ -55,12 +56,10 @@ class _Drawing:
         Receipts(store).leave(self.name, Receipt())
 
 
-def segment(sources: Locations, out: Location, **options: Unpack[ScratchOptions]) -> Segmented:
+def segment(sources: Locations, out: Location, *, progress: Progress = silent, **options: Any) -> Segmented:
     """Write a PNG mask for each image into the folder `out`, with a list of them and a contact sheet."""
-    folder, device = own_folder(out, "segment"), options.get("device", "auto")
-    with scratch_run(
-        sources, options, [folder.location], lambda store, receipts: extraction(store, receipts, device)
-    ) as run:
+    folder = own_folder(out, "segment")
+    with scratch_run(sources, options, [folder.location], lambda *place: Chains(*place).segment, progress) as run:
         rows = {part: {image: row for image, (row, _) in _images(run.store.table(part)).items()} for part in run.parts}
         paths = _paths([image for images in rows.values() for image in images])
         for path in (*paths.values(), SHEET):
@@ -79,7 +78,7 @@ def segment(sources: Locations, out: Location, **options: Unpack[ScratchOptions]
             tasks,
             lambda some: _draw(some, run.store, folder),
             Receipts(run.store),
-            options.get("progress", silent),
+            progress,
         )
         folder.write(SHEET, png_bytes(_sheet(run, rows)))
     found = [
@@ -101,7 +100,7 @@ def _draw(tasks: Any, store: Store, folder: Folder) -> Any:
 def _images(table: pa.Table) -> dict[_Image, tuple[dict[str, Any], list[Shape]]]:
     """Each image's first row and all its shapes."""
     images: dict[_Image, tuple[dict[str, Any], list[Shape]]] = {}
-    rows = table.select([*original.COLUMNS, "object", "width", "height", "confidence"]).to_pylist()
+    rows = table.select([*originals.COLUMNS, "object", "width", "height", "confidence"]).to_pylist()
     for row, shape in zip(rows, Shapes.from_arrow(table["shape"]), strict=True):
         image = (
             row["source"],
@@ -144,7 +143,7 @@ def _sheet(run: Scratch, rows: dict[Part, dict[_Image, dict[str, Any]]]) -> Imag
         images = _images(run.store.table(part))
         for image in (image for _, image, path in chosen if path == part.path):
             row, shapes = images[image]
-            picture = original.original_picture(row)
+            picture = originals.original_picture(row)
             drawn = (
                 outlined_image(picture, shapes)
                 if picture

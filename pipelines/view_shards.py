@@ -8,19 +8,19 @@ import numpy as np
 import safetensors.numpy
 import xxhash
 
-from shapebeam.arrays import Array
-from shapebeam.collection.reader import Collection
+from shapebeam.base.arrays import Array
+from shapebeam.base.progress import Progress
+from shapebeam.base.storage import Folder
 from shapebeam.collection.receipts import Receipts
+from shapebeam.collection.snapshot import Collection
 from shapebeam.datasets import formats
 from shapebeam.datasets.folder import WORK
 from shapebeam.datasets.photos import BUNDLE, Crops
 from shapebeam.datasets.placing import Placing
 from shapebeam.datasets.views import draw_views, stretch
-from shapebeam.pipelines.runner import Runner
-from shapebeam.progress import Progress
+from shapebeam.pipelines.engines.runner import Runner
 from shapebeam.schemas.dataset import SIDES, SplitSettings, ViewSettings
 from shapebeam.schemas.manifest import Receipt
-from shapebeam.storage import Folder
 
 _SHARD_PIXELS = 1 << 25
 

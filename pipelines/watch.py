@@ -2,22 +2,26 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from typing import Unpack
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
 
+from shapebeam.base.errors import ConflictError, OutOfReach, StorageError, unreadable
+from shapebeam.base.progress import Progress, silent
+from shapebeam.base.storage import Location
+from shapebeam.collection.planning.survey import survey_recorded
 from shapebeam.collection.store import Store
-from shapebeam.errors import ConflictError, unreadable
-from shapebeam.pipelines.ingest import IngestOptions, rescan, sources_for
-from shapebeam.pipelines.jobs import run_job
-from shapebeam.pipelines.runner import Runner
-from shapebeam.pipelines.update import Update
-from shapebeam.schemas.manifest import Manifest
+from shapebeam.collection.transaction import Result, Transaction
+from shapebeam.pipelines.engines.runner import Runner
+from shapebeam.pipelines.ingest import plan_for
+from shapebeam.pipelines.work import Work
+from shapebeam.schemas.options import CollectionOptions, Locations, ReadOptions, RunOptions, check_keywords
 from shapebeam.schemas.reports import Report
 from shapebeam.sources.listing import File, list_files
-from shapebeam.sources.options import Locations, locations
 from shapebeam.sources.scan import Scan
-from shapebeam.storage import Location
+from shapebeam.stages.sources import locations
 
+_PAUSE_AFTER_FAILURE = 5.0
 _Sighting = tuple[str, str, str]
 """A source's location, a file's path and its stamp."""
 
@@ -29,17 +33,20 @@ def watch(
     settle: float = 1.0,
     interval: float = 0.25,
     stop: threading.Event | None = None,
-    **options: Unpack[IngestOptions],
+    progress: Progress = silent,
+    **options: Any,
 ) -> Iterator[Report]:
     """Ingest `sources` whenever they change, and yield each run's report, until `stop` is set.
 
     A file is read once it has stayed the same for `settle` seconds. One whose writer only paused is read
     again when it grows, and its rows and failures are replaced. Rows of removed files stay, for `reindex`.
+    When storage fails, the report says so, and the run is tried again a little later.
     """
+    check_keywords(options, ReadOptions, CollectionOptions, RunOptions)
     named, store, stop = locations(sources), Store.at(out), stop or threading.Event()
     since: dict[_Sighting, float] = {}
     ready: set[_Sighting] | None = None
-    with Runner(options) as runner:
+    with Runner(RunOptions.among(options)) as runner:
         while not stop.is_set():
             started, listed = time.monotonic(), set[_Sighting]()
             for location in named:
@@ -53,9 +60,16 @@ def watch(
             settled = {file for file, seen in since.items() if started - seen >= settle}
             listing = time.monotonic() - started
             if ready is None or not settled <= ready:
+                transaction = Transaction("watch", store)
                 try:
-                    report = _add_settled(named, store, runner, options, settled)
+                    report = transaction.run(partial(_add_settled, named, runner, options, progress, settled))
                 except ConflictError:
+                    continue
+                except (StorageError, OutOfReach) as error:
+                    if ready is None:
+                        raise
+                    yield transaction.reporter.report("failed", error=str(error))
+                    stop.wait(_PAUSE_AFTER_FAILURE)
                     continue
                 if ready is None:
                     _warm_up(store, runner)
@@ -66,9 +80,9 @@ def watch(
 
 def _warm_up(store: Store, runner: Runner) -> None:
     """Load what small runs need now, so that the first file to arrive does not wait for it."""
-    import shapebeam.collection.index
+    import shapebeam.collection.index.building
     import shapebeam.transforms  # noqa: F401
-    from shapebeam.learning.predictor import load_predictor
+    from shapebeam.model.predictor import load_predictor
 
     if not runner.is_remote:
         model = store.current().recipe.model
@@ -76,20 +90,20 @@ def _warm_up(store: Store, runner: Runner) -> None:
 
 
 def _add_settled(
-    named: list[str], store: Store, runner: Runner, options: IngestOptions, settled: set[_Sighting]
-) -> Report:
+    named: list[str],
+    runner: Runner,
+    options: Mapping[str, Any],
+    progress: Progress,
+    settled: set[_Sighting],
+    transaction: Transaction,
+) -> Result:
     def whole_files(scan: Scan) -> Iterator[File]:
         for file in scan.files():
             if file.path.endswith("/") or (scan.source.location, file.path, file.stamp.partition("+")[0]) in settled:
                 yield file
 
-    def attempt(base: Manifest | None) -> Report:
-        sources = sources_for(named, store, base, options, store.location)
-        with Update("watch", store, base, runner, sources, options) as update:
-            with update.tally.stage("list"):
-                rescan(update, sources[: len(named)], empty_is_trouble=False, files=whole_files)
-                update.ledger.compare(update.tally.scans, prune=False)
-            update.read()
-            return update.finish()
-
-    return run_job("watch", store, attempt)
+    with plan_for(named, transaction, options, transaction.store.location) as plan:
+        with transaction.reporter.stage("list"):
+            survey_recorded(plan, plan.sources[: len(named)], prune=False, files=whole_files)
+        with Work(transaction, plan, runner, progress) as work:
+            return work.commit(work.read())

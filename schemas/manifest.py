@@ -1,7 +1,7 @@
 """The records that name a collection's files. Paths are relative to the collection."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import model_validator
 
@@ -10,6 +10,7 @@ from shapebeam.schemas.settings import Frozen, Source
 from shapebeam.schemas.tables import Failure
 
 FORMAT = 2
+KEEP_DAYS = 7.0
 
 
 class StoredFile(Frozen):
@@ -72,6 +73,7 @@ class Manifest(Frozen):
     action: str
     recipe: Recipe
     index_memory: int | None = None
+    keep_days: float = KEEP_DAYS
     sources: tuple[Source, ...]
     features: tuple[Part, ...]
     failures: Part
@@ -79,6 +81,8 @@ class Manifest(Frozen):
     shards: tuple[Shard, ...]
     labels: LabelReport
     shapes: ShapeCounts
+    consumed: tuple[str, ...] = ()
+    """Pending receipts whose rows have been committed, and that may not be deleted yet."""
 
     @model_validator(mode="before")
     @classmethod
@@ -96,16 +100,32 @@ class Manifest(Frozen):
         return [*self.features, self.failures, *self.ledger, *shards]
 
 
+class ReadFile(NamedTuple):
+    """A file on storage, as it was when it was read."""
+
+    source: str
+    file: str
+    stamp: str
+    """Empty for an archive, since a batch may hold only some of it."""
+
+
 class Receipt(Frozen):
-    """What a worker leaves when it has finished a task."""
+    """What a worker leaves when it has finished a task. It says all that a commit needs."""
 
     part: Part | None = None
     shard: Shard | None = None
     read: int = 0
     reused: int = 0
+    unaccounted: int = 0
+    """Files that were read, and gave neither a row nor a failure."""
+    relabelled: int = 0
+    uncatalogued: dict[str, int] = {}
     skipped: dict[str, int] = {}
     failures: tuple[Failure, ...] = ()
     sources: tuple[Source, ...] = ()
+    """As they were when the rows were labelled."""
+    stamps: tuple[ReadFile, ...] = ()
+    """Only from a user's own pipeline. A job's plan has the stamps of what it reads."""
     recipe: Recipe | None = None
     model_location: str | None = None
 

@@ -9,7 +9,8 @@ from shapebeam.schemas.tables import EXTRACTION
 REPORT = "report.json"
 """Where in a collection the last run's report is."""
 LAST_SUCCESS = "store/last-success.json"
-Outcome = Literal["committed", "unchanged", "dry run", "failed"]
+Outcome = Literal["committed", "unchanged", "dry run", "failed", "running"]
+"""`running` is also what a killed run leaves."""
 
 
 class CatalogueReport(Frozen):

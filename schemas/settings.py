@@ -5,9 +5,12 @@ from functools import cached_property
 from typing import Any, Self
 
 import xxhash
-from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from shapebeam.schemas.units import UNNAMED, parse_length
+
+UNREAD = "unread"
+"""The stamp of catalogues that are out of reach. Rows keep the labels that they have."""
 
 
 class Frozen(BaseModel):
@@ -102,6 +105,9 @@ class Source(Frozen):
     """The label of images that lie directly in the source."""
     masks_stamp: str = ""
     catalogues_stamp: str = ""
+    """A digest of the catalogues that its rows were labelled by, or `UNREAD`."""
+    catalogue_copies: tuple[str, ...] = Field(default=(), exclude=True, repr=False)
+    """Where workers on other machines find the catalogues during one run."""
 
     @cached_property
     def extracting(self) -> str:

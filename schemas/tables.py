@@ -7,7 +7,7 @@ import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
-from shapebeam.schemas.reasons import Reason
+from shapebeam.base.reasons import Reason
 
 SHAPE = pa.list_(pa.list_(pa.list_(pa.float32(), 2)))
 TEXT_MAP = pa.map_(pa.string(), pa.string())

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from shapebeam.base.numbers import parse_number
+
 _MILLIMETRES = {"nm": 1e-6, "µm": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
 _SPELLINGS = {
     "nm": "nm|nanomet(?:er|re)s?",
@@ -38,13 +40,11 @@ def in_millimetres(length: Scale) -> Scale:
 
 def parse_length(text: str | float) -> Scale:
     """Such as `5cm`, `0,5 mm` or a bare number. Raises ValueError for anything else."""
-    found = re.fullmatch(r"\s*((?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)\s*(\D*?)\s*", str(text))
-    if not found:
+    found = re.fullmatch(r"(.*\d\.?)\s*(\D*?)\s*", str(text), re.DOTALL)
+    if not found or (amount := parse_number(found[1])) is None:
         raise ValueError(f"{text!r} is not a length such as 5cm")
-    number, name = found.groups()
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number):
-        raise ValueError(f"the comma in {text!r} may part thousands or decimals; write it without, or with a point")
-    amount, unit = float(number.replace(",", ".")), unit_named(name) if name else UNNAMED
+    name = found[2]
+    unit = unit_named(name) if name else UNNAMED
     if unit is None:
         raise ValueError(f"{name!r} is not one of the units {', '.join(_SPELLINGS)}")
     if not 1e-30 < amount < 1e30:

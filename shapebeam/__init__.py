@@ -4,17 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from shapebeam.base.errors import ConflictError, ShapebeamError, UsageError
     from shapebeam.collection.status import status
     from shapebeam.datasets.loader import ViewDataset
-    from shapebeam.errors import ConflictError, ShapebeamError, UsageError
     from shapebeam.evaluation.evaluate import evaluate
     from shapebeam.learning.train import train
     from shapebeam.pipelines.classify import classify
+    from shapebeam.pipelines.commit import commit
     from shapebeam.pipelines.demo import demo
-    from shapebeam.pipelines.ingest import ingest, reindex
-    from shapebeam.pipelines.manage import commit, forget, move, rollback, verify
+    from shapebeam.pipelines.ingest import ingest
     from shapebeam.pipelines.prepare import prepare
+    from shapebeam.pipelines.reindex import reindex
+    from shapebeam.pipelines.rollback import rollback
     from shapebeam.pipelines.segment import segment
+    from shapebeam.pipelines.sources import forget, move
+    from shapebeam.pipelines.verify import verify
     from shapebeam.pipelines.watch import watch
     from shapebeam.searching.searcher import Searcher, search
     from shapebeam.typology.cluster import cluster
@@ -25,15 +29,19 @@ if TYPE_CHECKING:
 _HOMES = {
     "collection.status": "status",
     "datasets.loader": "ViewDataset",
-    "errors": "ConflictError ShapebeamError UsageError",
+    "base.errors": "ConflictError ShapebeamError UsageError",
     "evaluation.evaluate": "evaluate",
     "learning.train": "train",
     "pipelines.classify": "classify",
     "pipelines.demo": "demo",
-    "pipelines.ingest": "ingest reindex",
-    "pipelines.manage": "commit forget move rollback verify",
+    "pipelines.commit": "commit",
+    "pipelines.ingest": "ingest",
     "pipelines.prepare": "prepare",
+    "pipelines.reindex": "reindex",
+    "pipelines.rollback": "rollback",
     "pipelines.segment": "segment",
+    "pipelines.sources": "forget move",
+    "pipelines.verify": "verify",
     "pipelines.watch": "watch",
     "searching.searcher": "Searcher search",
     "typology.cluster": "cluster",

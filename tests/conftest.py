@@ -1,5 +1,6 @@
 import contextlib
 import io
+import os
 import sys
 from types import SimpleNamespace
 
@@ -8,6 +9,18 @@ from helpers import specimens, write
 
 import shapebeam
 from shapebeam.cli import main
+
+# A storage client without keys would ask a cloud's metadata address for them. Child processes inherit these.
+for name in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[name]
+os.environ.update(
+    AWS_ACCESS_KEY_ID="dummy",
+    AWS_SECRET_ACCESS_KEY="dummy",
+    AWS_ALLOW_HTTP="true",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",
+    AWS_METADATA_ENDPOINT="http://127.0.0.1:9",
+)
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 """Pictures, archives and comparisons that the tests share."""
 
 import io
+import json
 import subprocess
 import sys
 import tarfile
@@ -14,10 +15,12 @@ from PIL import Image
 from shapebeam.generated import generate, species_name
 from shapebeam.geometry.raster import draw, portrait
 from shapebeam.geometry.rings import fitted
-from shapebeam.silhouettes.extract import extract
-from shapebeam.sources.options import make_sources
-from shapebeam.sources.read import all_entries, find_files, read_unit
+from shapebeam.schemas.options import ReadOptions
+from shapebeam.sources.finding import all_entries, find_files
 from shapebeam.sources.units import units
+from shapebeam.stages.extract import extract
+from shapebeam.stages.read import read_unit
+from shapebeam.stages.sources import make_sources
 
 COMMAND = [sys.executable, "-m", "shapebeam"]
 
@@ -52,6 +55,14 @@ def photo(mask, seed=0, colour=(170, 90, 50), backdrop=(205, 210, 220), noise=2)
     return (pixels + rng.normal(0, noise, pixels.shape)).clip(0, 255).astype(np.uint8)
 
 
+def cluttered(mask):
+    import cv2
+
+    rng = np.random.default_rng(0)
+    clutter = cv2.resize(rng.normal((80, 120, 70), 25, (40, 52, 3)), mask.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    return np.where(mask[..., None] > 0, photo(mask, colour=(220, 60, 50)), clutter.clip(0, 255).astype(np.uint8))
+
+
 def tar_of(files, mode="w"):
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode=mode) as tar:
@@ -79,7 +90,7 @@ def write(folder, files):
 
 def extracted(source, **options):
     """The batch that reading and extraction make of a small source."""
-    (unit,) = units(all_entries(find_files(make_sources(source, options))))
+    (unit,) = units(all_entries(find_files(make_sources(source, ReadOptions.among(options)))))
     return extract(read_unit(unit))
 
 
@@ -107,12 +118,12 @@ def failures(collection):
     return pd.read_parquet(collection / "failures")
 
 
-def assert_same_rows(a, b):
-    """Ids and metadata exactly; floats within 0.002, or 0.02 for SCN's raw output."""
-    a, b = features(a), features(b)
+def assert_same_rows(a, b, ids=True):
+    """Metadata exactly; floats within 0.002, or 0.02 for SCN's raw output. A source that has moved has other `ids`."""
+    a, b = (features(collection).drop(columns=[] if ids else "id") for collection in (a, b))
     assert list(a.columns) == list(b.columns)
     for name in a.columns:
-        if name in ("shape", "fields", "notes", "sidecar", "appearance") or a[name].dtype != object:
+        if name in ("shape", "fields", "notes", "sidecar", "appearance", "own_scale") or a[name].dtype != object:
             assert list(map(repr, a[name])) == list(map(repr, b[name])), name
         else:
             np.testing.assert_allclose(np.stack(a[name]), np.stack(b[name]), atol=0.02 if name == "scn" else 0.002)
@@ -128,3 +139,23 @@ def wait_for(condition, seconds=90):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)
     return result
+
+
+def own_pipeline(sources, collection, model=None, descriptors=None, **options):
+    """Run the docs' pipeline on a source, or on a list of messages. Its rows then wait for a commit."""
+    import apache_beam as beam
+    from apache_beam.options.pipeline_options import PipelineOptions
+
+    from shapebeam import transforms as t
+
+    with beam.Pipeline(runner="FnApiRunner", options=PipelineOptions([])) as pipeline:
+        if isinstance(sources, list):
+            files = pipeline | beam.Create(sources) | t.ReadImageArchives(**options)
+        else:
+            files = pipeline | t.ReadImageArchives(sources, **options)
+        shapes = files | t.ExtractSilhouettes() | t.DescribeShapes(descriptors) | t.AugmentRotations()
+        shapes | t.RunSCN(model) | t.WriteFeatures(collection)
+
+
+def last_report(collection):
+    return json.loads((collection / "report.json").read_text())

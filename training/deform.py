@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.geometry.contour import resample
 from shapebeam.geometry.raster import portrait
 from shapebeam.geometry.rings import Shape, fitted, rotation, signed_area, transformed

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 
 from shapebeam.descriptors.spectra import signature_spectra
-from shapebeam.embedding.fitting import fit_components
-from shapebeam.embedding.model import Model
-from shapebeam.embedding.network import Embedder
+from shapebeam.model.embedding import Model
+from shapebeam.model.fitting import fit_components
+from shapebeam.model.network import Embedder
 from training.corpus import SPECIMENS, Corpus
 
 _SHARES = torch.tensor([2, 3, 1]) / 6  # Of a cosine: SCN, contour network, spectra. Chosen on the held-out kinds.

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shapebeam.arrays import Array
-from shapebeam.scn.device import mixed_precision
+from shapebeam.base.arrays import Array
+from shapebeam.base.device import mixed_precision
 from training.corpus import SPECIMENS, Corpus
 
 _KINDS = 128  # In a batch, two specimens each.

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from shapebeam.arrays import Array, compiled
+from shapebeam.base.arrays import Array, compiled
+from shapebeam.base.device import mixed_precision
 from shapebeam.matching.cyclic import align, backwards
 from shapebeam.matching.elastic import BAND, SKIP, STRETCH
-from shapebeam.scn.device import mixed_precision
 from training.learn import Loss, Pairs
 
 _GROUPS, _KINDS, _POOL = 4, 16, 150

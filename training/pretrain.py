@@ -12,15 +12,15 @@ import torch
 from pydantic import JsonValue
 from torch import Tensor, nn
 
-from shapebeam.arrays import Array
-from shapebeam.embedding.files import CARD, GENERAL, WEIGHTS
-from shapebeam.embedding.model import Model, network_bytes
-from shapebeam.embedding.network import BRANCH, Embedder
+from shapebeam.base.arrays import Array
+from shapebeam.base.storage import Folder
+from shapebeam.geometry.canvas import canvases
 from shapebeam.geometry.shapes import Shapes
+from shapebeam.model.embedding import Model, network_bytes
+from shapebeam.model.files import CARD, GENERAL, WEIGHTS
+from shapebeam.model.network import BRANCH, Embedder
+from shapebeam.model.scn.views import turn_each
 from shapebeam.schemas.model import FORMAT, RECIPE, ModelCard
-from shapebeam.scn.canvas import canvases
-from shapebeam.scn.views import turn_each
-from shapebeam.storage import Folder
 from training.corpus import Corpus, build_corpus
 from training.fusion import fit_fusion
 from training.learn import Pairs, branch_loss, learn, teacher_targets

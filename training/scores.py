@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.geometry.shapes import Shapes
 from training.corpus import SPECIMENS, Corpus
 

@@ -7,7 +7,7 @@ import torch
 from rich.progress import track
 from transformers import AutoModel
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.geometry.raster import portrait
 from shapebeam.geometry.rings import Shape
 from training.corpus import SPECIMENS, Corpus

@@ -1,6 +1,6 @@
 """Beam transforms over `Batch`. None shuffles or branches, so a chain of them runs on any runner."""
 
-from shapebeam.batch import Batch
+from shapebeam.stages.batch import Batch
 from shapebeam.transforms.inference import RunSCN
 from shapebeam.transforms.read import ReadImageArchives
 from shapebeam.transforms.shapes import AugmentRotations, DescribeShapes, ExtractSilhouettes

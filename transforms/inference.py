@@ -7,10 +7,10 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.ml.inference.base import ModelHandler, RunInference
 
-from shapebeam.batch import Batch
-from shapebeam.embedding.files import GENERAL, ModelFiles, model_location
-from shapebeam.learning.predictor import Predictor, load_predictor
-from shapebeam.storage import Location
+from shapebeam.base.storage import Location
+from shapebeam.model.files import GENERAL, ModelFiles, model_location
+from shapebeam.model.predictor import Predictor, load_predictor
+from shapebeam.stages.batch import Batch
 
 
 class RunSCN(beam.PTransform):

@@ -1,24 +1,29 @@
 """Reading sources into batches of files."""
 
-from typing import Unpack
+from typing import Any
 
 import apache_beam as beam
 
-from shapebeam.sources.options import Locations, ReadOptions, make_sources
-from shapebeam.sources.read import plan_reading, read_planned, read_source
+from shapebeam.schemas.options import Locations, ReadOptions, check_keywords
+from shapebeam.sources.finding import plan_reading
+from shapebeam.stages.read import read
+from shapebeam.stages.sources import checked_options, make_sources
 
 
 class ReadImageArchives(beam.PTransform):
     """Batches of the files in `sources`, or in each path of the input PCollection, which may be unbounded.
 
-    `options` are those of `shapebeam.ingest`, and stay with the files for the later stages.
+    `options` are those of `shapebeam.ingest`, and stay with the files for the later stages. `ingest` itself gives this
+    transform the units that it has planned, in place of paths.
     """
 
-    def __init__(self, sources: Locations | None = None, **options: Unpack[ReadOptions]) -> None:
+    def __init__(self, sources: Locations | None = None, **options: Any) -> None:
         super().__init__()
-        self.sources, self.options = sources, options
+        check_keywords(options, ReadOptions)
+        self.sources, self.options = sources, ReadOptions.among(options)
+        checked_options(self.options)
 
-    def expand(self, paths: beam.PCollection) -> beam.PCollection:
-        if self.sources is None:
-            return paths | beam.FlatMap(read_source, self.options)
-        return paths | beam.Create(plan_reading(make_sources(self.sources, self.options))) | beam.FlatMap(read_planned)
+    def expand(self, work: beam.PCollection) -> beam.PCollection:
+        if self.sources is not None:
+            work |= beam.Create(plan_reading(make_sources(self.sources, self.options)))
+        return work | beam.FlatMap(read, self.options)

@@ -1,19 +1,17 @@
 """From files to shapes, their descriptors and their views."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import apache_beam as beam
 
-from shapebeam.batch import Batch, Views
-from shapebeam.descriptors import choose_descriptors, describe
-from shapebeam.errors import UsageError
-from shapebeam.scn.canvas import canvases
-from shapebeam.silhouettes.extract import extract
+from shapebeam.base.errors import UsageError
+from shapebeam.descriptors import choose_descriptors
+from shapebeam.stages.describe import describe, with_views
+from shapebeam.stages.extract import extract
 
 
 class ExtractSilhouettes(beam.PTransform):
-    """Turns each batch's files into labelled rows and failures. `device` is for the learned segmenter."""
+    """Turns each batch's files into labelled rows and failures. `device` is where the networks run."""
 
     def __init__(self, device: str = "auto") -> None:
         super().__init__()
@@ -44,8 +42,4 @@ class AugmentRotations(beam.PTransform):
         self.count = count
 
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
-        return batches | beam.Map(_with_views, self.count)
-
-
-def _with_views(batch: Batch, count: int) -> Batch:
-    return replace(batch, views=Views(canvases(batch.shapes), count))
+        return batches | beam.Map(with_views, self.count)

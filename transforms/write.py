@@ -2,10 +2,10 @@
 
 import apache_beam as beam
 
-from shapebeam.collection.parts import write_part
+from shapebeam.base.storage import Location
 from shapebeam.collection.receipts import Receipts, pending
 from shapebeam.collection.store import Store
-from shapebeam.storage import Location
+from shapebeam.stages.write import write_part
 
 
 class WriteFeatures(beam.PTransform):
@@ -18,4 +18,4 @@ class WriteFeatures(beam.PTransform):
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
         self.store.check_free()
         self.store.claim()
-        return batches | beam.Map(write_part, self.store, self.receipts or pending(self.store), self.receipts is None)
+        return batches | beam.Map(write_part, self.store, self.receipts or pending(self.store))

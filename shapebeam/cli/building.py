@@ -28,6 +28,10 @@ _ingesting = shared.together(
 def _run(job: "Callable[..., Report]", as_json: bool, options: dict[str, Any]) -> None:
     with progress_bar() as progress:
         report = job(**given(options), progress=progress)
+    _finish(report, as_json)
+
+
+def _finish(report: "Report", as_json: bool) -> None:
     print_report(report, as_json)
     sys.exit(3 if report.trouble else 0)
 
@@ -85,26 +89,26 @@ def watch(as_json: bool, **options: Any) -> None:
 @shared.together(shared.collection, shared.sources, shared.running, shared.as_json)
 def forget(as_json: bool, **options: Any) -> None:
     """Drop sources and their rows from a collection."""
-    print_report(shapebeam.forget(**given(options)), as_json)
+    _run(shapebeam.forget, as_json, options)
 
 
 @click.command()
 @shared.together(shared.collection, click.argument("source"), click.argument("to"), shared.running, shared.as_json)
 def move(as_json: bool, **options: Any) -> None:
     """Point a source to its new place. Its ids stay."""
-    print_report(shapebeam.move(**given(options)), as_json)
+    _run(shapebeam.move, as_json, options)
 
 
 @click.command()
 @shared.together(shared.collection, click.argument("version", type=int, required=False), shared.as_json)
 def rollback(as_json: bool, **options: Any) -> None:
     """Make the previous version, or VERSION, current again."""
-    print_report(shapebeam.rollback(**given(options)), as_json)
+    _finish(shapebeam.rollback(**given(options)), as_json)
 
 
 @click.command()
 @shared.collection
-@shared.flag("--repair", "Build lost or damaged shards again from the table.")
+@shared.flag("--repair", "Restore lost or damaged files from their copies, the table or the sources.")
 @shared.together(shared.running, shared.as_json)
 def verify(as_json: bool, **options: Any) -> None:
     """Check a collection's tables, shards and manifest against each other."""
@@ -116,7 +120,7 @@ def verify(as_json: bool, **options: Any) -> None:
     elif all(finding.repairable for finding in findings):
         say("--repair can mend this.")
     else:
-        say("Not all of this can be made again from the table: restore or remove those files, or roll back.")
+        say("Not all of this can be made again: restore or remove those files, or roll back.")
     sys.exit(bool(findings))
 
 

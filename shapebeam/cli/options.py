@@ -95,7 +95,9 @@ storing = together(
     click.option("--views", type=int, help="Rotations of each shape that SCN sees. [36]"),
     click.option("--index-memory", type=click.FloatRange(0), metavar="MIB", help="A budget for all shards together."),
     flag("--allow-drop", "Commit even if a source loses more than a tenth of its rows."),
-    click.option("--keep-days", type=click.FloatRange(0), help="How long replaced versions are kept. [7]"),
+    click.option(
+        "--keep-days", type=click.FloatRange(0), help="How long replaced versions are kept. It is remembered. [7]"
+    ),
 )
 ranking = together(
     choice("--rank", "vector match diffusion", "How the index's candidates are ordered. [match]"),

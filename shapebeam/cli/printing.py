@@ -5,13 +5,13 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
 
 import click
 
-from shapebeam.progress import Progress
+from shapebeam.base.progress import Progress
 
 _QUIET_SECONDS = 20  # Between lines of progress in a log.
+_LONGEST_TABLE = 1000  # A longer list is for a program, so its cells are parted by tabs.
 
 
 def printable(value: object) -> str:
@@ -34,9 +34,21 @@ def counted(counts: Mapping[str, int], most: int = 8) -> str:
 
 def print_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     cells = [["" if value is None else printable(value) for value in row] for row in (names, *rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        click.echo("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    if len(cells) > _LONGEST_TABLE:
+        click.echo("\n".join(map("\t".join, cells)))
+        return
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    # Text, so that brackets in a file's name are not read as markup.
+    table = Table(*(Column(Text(name), no_wrap=True) for name in cells[0]), box=None, pad_edge=False, header_style="")
+    for row in cells[1:]:
+        table.add_row(*map(Text, row))
+    console = Console(width=1 << 20)  # Paths are never cut or wrapped.
+    with console.capture() as captured:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
 @contextmanager
@@ -46,8 +58,8 @@ def progress_bar() -> Iterator[Progress]:
     from rich.console import Console
 
     console = Console(stderr=True)
-    columns = "{task.description}", bars.BarColumn(), "{task.fields[state]}"
-    firsts: dict[str, tuple[float, int, bars.TaskID]] = {}
+    columns = "{task.description}", bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn()
+    stages: dict[str, bars.TaskID] = {}
     logged = time.monotonic()
     with bars.Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
@@ -55,22 +67,12 @@ def progress_bar() -> Iterator[Progress]:
 
         def show(stage: str, done: int, total: int) -> None:
             nonlocal logged
-            now = time.monotonic()
-            if stage not in firsts or done < firsts[stage][1]:
-                firsts[stage] = (
-                    now,
-                    done,
-                    firsts[stage][2] if stage in firsts else bar.add_task(stage, state=""),
-                )
-            started, first, task = firsts[stage]
-            state = f"{done:,} of {total:,}" if total else "starting"
-            if done > first and now > started:
-                rate = (done - first) / (now - started)
-                left = timedelta(seconds=round((total - done) / rate))
-                state += f", {rate:,.{0 if rate > 10 else 1}f} a second, {left} left"
-            bar.update(task, completed=done, total=total or None, state=state)
-            if not console.is_terminal and now > logged + _QUIET_SECONDS:
-                logged = now
-                say(f"{stage}: {state}")
+            if stage not in stages:
+                stages[stage] = bar.add_task(stage, total=None)
+            bar.update(stages[stage], completed=done, total=total or None)
+            if not console.is_terminal and time.monotonic() > logged + _QUIET_SECONDS:
+                logged, task = time.monotonic(), bar.tasks[stages[stage]]
+                left = bars.TimeRemainingColumn().render(task)
+                say(f"{stage}: {done:,} of {total:,}, {task.speed or 0:,.1f} a second, {left} left")
 
         yield show

@@ -17,6 +17,9 @@ _SHOWN_FIELDS = 4
 def print_report(report: "Report", as_json: bool) -> None:
     if as_json:
         print_json(report.model_dump(mode="json"))
+    if report.outcome == "failed":
+        say(f"The run failed: {report.error}")
+        return
     files = counted({kind: count for kind, count in report.files.items() if count})
     if report.outcome == "dry run":
         say(f"Dry run. Files: {files or 'none'}.")
@@ -97,8 +100,11 @@ def print_status(status: "Status") -> None:
         *[f"And {len(status.sources) - 20:,} more sources."] * (len(status.sources) > 20),
         *(f"Shard: {s.rows:,} shapes, {s.kind}, {s.bytes / 1e6:,.1f} MB, recall {s.recall:.3f}" for s in status.shards),
         f"Last success: {status.last_success:%Y-%m-%d %H:%M} UTC.",
-        *[f"The last run failed: {status.last_error}"] * bool(status.last_error),
     ]
+    if status.last_error:
+        lines.append(f"The last run failed: {status.last_error}")
+    if status.running_since:
+        lines.append(f"A run that started at {status.running_since:%Y-%m-%d %H:%M} UTC is still going, or was killed.")
     for line in lines:
         say(line, result=True)
 

@@ -9,16 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shapebeam.arrays import Array
-from shapebeam.errors import UsageError
-from shapebeam.storage import locate
+from shapebeam.base.arrays import Array
+from shapebeam.base.errors import UsageError
+from shapebeam.base.numbers import parse_number
+from shapebeam.base.storage import locate
 
 _CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|!=|=|<|>)\s*(.*?)\s*", re.DOTALL)
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _COLUMNS = {name: name for name in ("label", "source", "member", "method", "confidence")}
 _SIZES = ("length", "width", "area")
 _COLUMNS |= {name: f"shape_{name}" for name in _SIZES} | {"size_unit": "unit"}
-_GROUPED = "^[-+]?[1-9]\\d{0,2}(,\\d{3}|([,.' \N{NO-BREAK SPACE}]\\d{3})+[,.]\\d+|([' \N{NO-BREAK SPACE}]\\d{3})+)$"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
@@ -88,11 +88,13 @@ def column_or_field(rows: pa.RecordBatch | pa.Table, name: str) -> pa.Array:
 
 def _numbers(column: pa.Array) -> Array:
     """NaN, which fails every comparison, for what is not a number."""
-    if column.type == pa.string():
-        unclear = column.filter(pc.match_substring_regex(column, _GROUPED))
-        if len(unclear):
-            raise UsageError(f"{unclear[0].as_py()!r} may have a thousands separator; save the catalogue without them")
-        column = pc.replace_substring(column, ",", ".")
-        column = pc.if_else(pc.match_substring_regex(column, _NUMBER), column, None)
-    values: Array = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return values
+    if column.type != pa.string():
+        return np.asarray(column.cast(pa.float64()).to_numpy(zero_copy_only=False))
+    is_plain = pc.match_substring_regex(column, _NUMBER)
+    others = column.filter(pc.invert(is_plain)).unique()
+    try:
+        parsed = pa.array(map(parse_number, others.to_pylist()), pa.float64())
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    plain = pc.if_else(is_plain, column, None).cast(pa.float64())
+    return np.asarray(pc.coalesce(plain, parsed.take(pc.index_in(column, others))).to_numpy(zero_copy_only=False))

@@ -5,8 +5,10 @@ from functools import cached_property
 
 import xxhash
 
+from shapebeam.base.storage import Folder
 from shapebeam.schemas.manifest import Receipt
-from shapebeam.storage import Folder
+
+_PENDING = "store/receipts/pending"
 
 
 class NamedByWork:
@@ -21,6 +23,10 @@ class NamedByWork:
 class Receipts:
     root: Folder
     folder: str = "store/receipts/runs"
+
+    @property
+    def are_pending(self) -> bool:
+        return self.folder == _PENDING
 
     def path(self, name: str) -> str:
         return f"{self.folder}/{name}.json"
@@ -37,10 +43,11 @@ class Receipts:
         return receipt if all(self.root.exists(file.path) for file in receipt.files()) else None
 
     def names(self) -> list[str]:
+        """The oldest first."""
         paths = sorted((file.modified, file.path) for file in self.root.files(f"{self.folder}/"))
         return [path.rpartition("/")[2].removesuffix(".json") for _, path in paths if path.endswith(".json")]
 
 
 def pending(root: Folder) -> Receipts:
     """Those of users' own pipelines, which wait for `shapebeam.commit`."""
-    return Receipts(root, "store/receipts/pending")
+    return Receipts(root, _PENDING)

@@ -5,12 +5,12 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from shapebeam.base.storage import Location
 from shapebeam.collection.store import Store
 from shapebeam.schemas.manifest import Recipe
 from shapebeam.schemas.reports import LAST_SUCCESS, REPORT, LabelReport, Report
 from shapebeam.schemas.settings import Frozen
 from shapebeam.schemas.tables import DOUBTFUL
-from shapebeam.storage import Location
 
 
 class Version(Frozen):
@@ -46,6 +46,9 @@ class Status(Version):
     """When the last run that did not fail started, whether or not it found anything to change."""
     last_error: str | None
     """Why the last run failed, if it did."""
+    running_since: datetime | None
+    """When the last run started, if it has not ended or was killed."""
+    keep_days: float
     history: tuple[Version, ...]
 
 
@@ -79,6 +82,8 @@ def status(collection: Location, history: bool = False) -> Status:
         ),
         last_success=success.started if success else manifest.created,
         last_error=last.error if last else None,
+        running_since=last.started if last and last.outcome == "running" else None,
+        keep_days=manifest.keep_days,
         history=tuple(versions) if history else (),
     )
 

@@ -13,13 +13,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
+from shapebeam.base.errors import ShapebeamError, UsageError
+from shapebeam.base.formats import check_format
+from shapebeam.base.ownership import COLLECTION_MARK, require_free
+from shapebeam.base.storage import Folder, Location, RangeReader, is_remote, locate
 from shapebeam.collection.upgrade import is_format_1, stored_columns, upgraded
-from shapebeam.errors import ShapebeamError, UsageError
+from shapebeam.model.files import CARD, ModelFiles
 from shapebeam.schemas.manifest import FORMAT, Manifest, Part, StoredFile
 from shapebeam.sources.kinds import readable
-from shapebeam.storage import Folder, Location, RangeReader, is_remote, locate
 
-_MARKER = "store/collection.json"
 _MANIFESTS = "store/manifests/"
 _READ_AHEAD = 8
 
@@ -43,16 +45,16 @@ class Store(Folder):
         return cls(location)
 
     def is_claimed(self) -> bool:
-        return self.exists(_MARKER)
+        return self.exists(COLLECTION_MARK)
 
     def check_free(self) -> None:
         """Refuse a folder that holds anything but a collection."""
         if not self.is_claimed():
-            self.require_empty("a shapebeam collection", ignoring=_MARKER)
+            require_free(self, "a shapebeam collection", COLLECTION_MARK)
 
     def claim(self) -> None:
         if not self.is_claimed():
-            self.write(_MARKER, json.dumps({"shapebeam": "collection"}).encode())
+            self.write(COLLECTION_MARK, json.dumps({"shapebeam": "collection"}).encode())
 
     def versions(self) -> list[int]:
         names = (re.fullmatch(r"(\d+)\.json", file.path.removeprefix(_MANIFESTS)) for file in self.files(_MANIFESTS))
@@ -64,11 +66,8 @@ class Store(Folder):
 
     def manifest(self, version: int) -> Manifest:
         data = self.read(self.manifest_path(version))
-        if (found := re.match(rb'\s*{\s*"format":\s*(\d+)', data)) and int(found[1]) > FORMAT:
-            raise ShapebeamError(
-                f"{self.location} has format {int(found[1])}, and this shapebeam reads up to {FORMAT}; upgrade it"
-            )
         try:
+            check_format(data, FORMAT, self.location)
             return Manifest.model_validate_json(data)
         except ValueError:
             path = self / self.manifest_path(version)
@@ -82,6 +81,10 @@ class Store(Folder):
             return manifest
         why = "no run has finished in it yet" if self.is_claimed() else "make one with `shapebeam ingest`"
         raise ShapebeamError(f"there is no collection at {self.location}: {why}")
+
+    def keep_model(self, files: ModelFiles | None) -> None:
+        if files and not (folder := Folder(self.model_folder(files.fingerprint))).exists(CARD):
+            files.copy_to(folder)
 
     def model_folder(self, fingerprint: str) -> str:
         return self / f"store/models/{fingerprint}"

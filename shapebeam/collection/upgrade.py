@@ -1,10 +1,12 @@
 """Reading rows that were stored in format 1 as if they were of today's format."""
 
+import json
 from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 
+from shapebeam.base.arrays import Array
 from shapebeam.geometry.rings import signed_area
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.schemas.tables import ROWS
@@ -47,3 +49,12 @@ def _scales(table: pa.Table) -> list[Scale]:
         unscaled = COORDINATE if method == "outline" else PIXEL
         scales.append(unscaled if amount == 1 else Scale(amount, UNNAMED))
     return scales
+
+
+def format_1_page(data: pa.Buffer) -> tuple[pa.RecordBatch, Array]:
+    """The rows and vectors of a safetensors file, without the copy that the library would make."""
+    start = 8 + int.from_bytes(data[:8].to_pybytes(), "little")
+    header = json.loads(data[8:start].to_pybytes())
+    rows, vectors = (data[start:][slice(*header[name]["data_offsets"])] for name in ("rows", "vectors"))
+    batch = pa.ipc.open_stream(rows).read_next_batch()
+    return batch, np.frombuffer(vectors, np.float16).reshape(header["vectors"]["shape"])

@@ -6,14 +6,13 @@ from collections import Counter
 import numpy as np
 from PIL import Image
 
-from shapebeam.arrays import Array
-from shapebeam.collection.reader import Collection
+from shapebeam.base.arrays import Array
+from shapebeam.collection.snapshot import Collection
 from shapebeam.datasets.placing import Placing
+from shapebeam.geometry.canvas import draw_turned
 from shapebeam.geometry.rings import packed
-from shapebeam.outputs import MARK
+from shapebeam.rendering.sheets import TILE, Tile, contact_sheet, render
 from shapebeam.schemas.dataset import FORMAT, SIDES, Dataset, SplitSettings, ViewSettings
-from shapebeam.scn.canvas import draw_turned
-from shapebeam.sheets import TILE, Tile, contact_sheet
 
 _EXAMPLES = 10
 _BRIDGES = "would join two splits"
@@ -63,48 +62,22 @@ def _text(value: object) -> str:
     return re.sub(r"[^\w .,-]|(?<!\w)_|_(?!\w)", lambda found: f"&#{ord(found[0])};", str(value))
 
 
-def data_card(record: Dataset) -> str:
+def data_card(record: Dataset) -> bytes:
     """Its front matter tells Hugging Face `datasets` which files make which split."""
-    views, splits = record.views, [name for name, counts in record.shapes.items() if any(counts)]
-    pattern = {"parquet": "*.parquet", "webdataset": "*.tar", "folders": "**/*.png"}[views.format]
-    rows = zip((*record.classes, "(no label)"), zip(*record.shapes.values(), strict=True), strict=True)
     totals = tuple(map(sum, record.shapes.values()))
-    settings = record.splitting.model_dump() | views.model_dump()
+    by_class = zip((*record.classes, "(no label)"), zip(*record.shapes.values(), strict=True), strict=True)
+    settings = record.splitting.model_dump() | record.views.model_dump()
     settings["split"] = " / ".join(f"{100 * share:.3g}" for share in record.splitting.split)
-    notes = {
-        f"Classes too small to be in every split: {len(record.too_small)}": record.too_small,
-        f"Shapes in the largest group that is kept together: {record.largest_group}": record.examples["largest group"]
-        * (record.largest_group > 1),
-        f"Groups of mixed labels: {record.mixed_groups}": record.examples["mixed groups"],
-        **{f"Left out, {reason}: {count}": record.examples[reason] for reason, count in record.left_out.items()},
-    }
-    lines = [
-        *("---", "configs:", "- config_name: default", "  data_files:"),
-        *(f"  - split: {name}\n    path: {name}/{pattern}" for name in splits),
-        *("---", f"<!-- {MARK} -->", "", "# Silhouette views", ""),
-        f"{sum(totals) * views.views:,} views of {sum(totals):,} shapes in {len(record.classes)} classes: "
-        f"white on black, {views.size} x {views.size} pixels. "
-        "`angle` is in degrees counter-clockwise, after any mirroring. "
-        f"{'Identical files' if record.splitting.identical_only else 'Copies'} and the objects of one picture "
-        "are in the same split.",
-        *("", "![Some of the views](sheet.png)", "", "## Views by class and split", ""),
-        "| Class | " + " | ".join(record.shapes) + " |",
-        "| --- |" + " ---: |" * len(record.shapes),
-        *(
-            f"| {_text(name)} | " + " | ".join(f"{n * views.views:,}" for n in row) + " |"
-            for name, row in (*rows, ("All", totals))
-            if any(row)
-        ),
-        *("", "## Checks", ""),
-        *(f"- {note}" + f" ({', '.join(map(_text, examples))})" * bool(examples) for note, examples in notes.items()),
-        *("- Nothing was left out",) * (not record.left_out),
-        *("", "## Settings", "", "| Setting | Value |", "| --- | --- |"),
-        *(
-            f"| {name} | {_text(', '.join(value) if isinstance(value, tuple) else value)} |"
-            for name, value in settings.items()
-        ),
-    ]
-    return "\n".join(lines) + "\n"
+    settings["descriptors"] = ", ".join(record.views.descriptors)
+    return render(
+        "data_card.md",
+        record=record,
+        pattern={"parquet": "*.parquet", "webdataset": "*.tar", "folders": "**/*.png"}[record.views.format],
+        shapes=sum(totals),
+        rows=[(name, counts) for name, counts in (*by_class, ("All", totals)) if any(counts)],
+        settings=settings,
+        text=_text,
+    )
 
 
 def sample_sheet(collection: Collection, placing: Placing, views: ViewSettings) -> Image.Image:

@@ -1,22 +1,22 @@
 """A data set's folder, which is marked unfinished until all its splits are in place."""
 
-import re
 import uuid
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shapebeam.collection.reader import Collection
+from shapebeam.base.errors import ShapebeamError
+from shapebeam.base.outputs import png_bytes
+from shapebeam.base.ownership import foreign_file, mark_folder, own_file
+from shapebeam.base.storage import Folder
+from shapebeam.collection.snapshot import Collection
 from shapebeam.collection.store import parquet_bytes
 from shapebeam.datasets import card, formats, record
 from shapebeam.datasets.placing import Placing
-from shapebeam.embedding.files import ModelFiles
-from shapebeam.errors import ShapebeamError
-from shapebeam.learning.data import COLUMNS
-from shapebeam.outputs import mark_folder, own_file, png_bytes
+from shapebeam.model.files import ModelFiles
 from shapebeam.schemas.dataset import SIDES, Dataset
-from shapebeam.storage import Folder
+from shapebeam.splitting.groups import COLUMNS
 
 COLLECTION, WORK = ".shapebeam/collection", ".shapebeam/work"
 _UNFINISHED = "UNFINISHED"
@@ -25,11 +25,9 @@ _UNFINISHED = "UNFINISHED"
 def check_replaceable(folder: Folder) -> None:
     for name in ("README.md", "sheet.png"):
         own_file(folder / name)
-    for file in (file for name in SIDES[3] for file in folder.files(f"{name}/")):
-        if not re.fullmatch(formats.OURS, file.path.partition("/")[2]) and not file.path.endswith("/.DS_Store"):
-            raise ShapebeamError(
-                f"{folder / file.path} is not shapebeam's, and its folder would be replaced; move it away"
-            )
+    for split in SIDES[3]:
+        if path := foreign_file(folder, f"{split}/({formats.OURS})", f"{split}/"):
+            raise ShapebeamError(f"{folder / path} is not shapebeam's, and its folder would be replaced; move it away")
 
 
 def begin(folder: Folder) -> None:
@@ -66,7 +64,7 @@ def publish(
     for name in result.shapes:
         folder.move_folder(f"{work.location.removeprefix(folder.location + '/')}/{name}", name)
     folder.write("sheet.png", png_bytes(card.sample_sheet(collection, placing, result.views)))
-    folder.write("README.md", card.data_card(result).encode())
+    folder.write("README.md", card.data_card(result))
     folder.write(record.RECORD, result.model_dump_json(indent=1).encode())
     folder.delete([_UNFINISHED])
     Folder(folder / WORK).clear()

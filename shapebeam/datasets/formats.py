@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from shapebeam.base.outputs import safe_path, tar_bytes
 from shapebeam.datasets.views import Drawn
-from shapebeam.outputs import safe_path, tar_bytes
 from shapebeam.schemas.tables import vector_column
 
 Files = Iterator[tuple[str, bytes]]
 """Paths within a split's folder, and their content."""
-OURS = r"(\d{5}\.(parquet|tar)|[^/]+/\d+_[\d-]+m?\.png)(#\d+)?"
+OURS = r"\d{5}\.(parquet|tar)|[^/]+/\d+_[\d-]+m?\.png"
 _IMAGE = pa.struct({"bytes": pa.binary(), "path": pa.string()})
 
 

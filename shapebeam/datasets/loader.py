@@ -14,10 +14,10 @@ import torch
 from PIL import Image
 from torch.utils.data import IterableDataset, get_worker_info
 
+from shapebeam.base.errors import UsageError
+from shapebeam.base.storage import Folder, Location, locate
 from shapebeam.datasets.formats import class_folders
 from shapebeam.datasets.record import read_record
-from shapebeam.errors import UsageError
-from shapebeam.storage import Folder, Location, locate
 
 Sample = dict[str, Any]
 

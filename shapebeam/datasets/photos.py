@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
-from shapebeam.collection.reader import Collection
+from shapebeam.base.arrays import Array
+from shapebeam.base.storage import Folder, read_range
+from shapebeam.collection.snapshot import Collection
+from shapebeam.geometry.canvas import frame
 from shapebeam.geometry.rings import packed, rotation
-from shapebeam.scn.canvas import frame
+from shapebeam.rendering import originals
 from shapebeam.silhouettes.decode import in_colour, shrunk
-from shapebeam.sources import original
-from shapebeam.storage import Folder, read_range
 
 BUNDLE = 64
 _ROOM = 3  # A cut-out's side over a view's: twice the resolution, and room for the corners as it turns.
@@ -28,9 +28,9 @@ class Crops:
     def cut(self, collection: Collection, bundle: int) -> None:
         positions = np.arange(bundle * BUNDLE, min((bundle + 1) * BUNDLE, len(collection)))
         side, pieces = _ROOM * self.size, []
-        for row, shape in zip(collection.rows(positions, original.COLUMNS), collection.shapes(positions), strict=True):
+        for row, shape in zip(collection.rows(positions, originals.COLUMNS), collection.shapes(positions), strict=True):
             pixels: Array = np.zeros((side, side, 3), np.uint8)
-            if picture := original.original_picture(row, detail=None):
+            if picture := originals.original_picture(row, detail=None):
                 x, y, radius = frame(*packed(shape))
                 scale = self.size / radius
                 small = in_colour(shrunk(picture.pixels, max(round(max(picture.width, picture.height) * scale), 1)))

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shapebeam.arrays import Array
-from shapebeam.collection.reader import Collection
-from shapebeam.learning.data import group_values, image_keys
-from shapebeam.learning.splits import connected, split_groups
+from shapebeam.base.arrays import Array
+from shapebeam.collection.snapshot import Collection
 from shapebeam.schemas.dataset import SIDES, SplitSettings
 from shapebeam.schemas.tables import hash63
+from shapebeam.splitting.groups import group_values, image_keys
+from shapebeam.splitting.splits import connected, split_groups
 from shapebeam.typology.copies import find_copies
 
 KEYS = ["id", "member", "label", "fields", "sha256", "page", "object", "method"]

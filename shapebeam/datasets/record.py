@@ -1,6 +1,5 @@
 """Where a data set keeps what it knows of itself."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -8,26 +7,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from shapebeam.errors import ShapebeamError
+from shapebeam.base.errors import ShapebeamError
+from shapebeam.base.formats import check_format
+from shapebeam.base.ownership import is_marked
+from shapebeam.base.storage import Folder
 from shapebeam.schemas.dataset import FORMAT, Dataset
-from shapebeam.storage import Folder
 
 RECORD = ".shapebeam/dataset.json"
 """Written last, so only a whole data set has one."""
 SHAPES = ".shapebeam/shapes.parquet"
 """Every shape that has ever been placed, with its `split` and whether it is `current`."""
 MODEL = ".shapebeam/models"
-_MARKER = ".shapebeam/prepare"
 
 
 def read_record(folder: Folder) -> Dataset:
     try:
         data = folder.read(RECORD)
     except (FileNotFoundError, NotADirectoryError):
-        why = "is unfinished; run `shapebeam prepare` again" if folder.exists(_MARKER) else "is not a prepared data set"
+        why = (
+            "is unfinished; run `shapebeam prepare` again"
+            if is_marked(folder, "prepare")
+            else "is not a prepared data set"
+        )
         raise ShapebeamError(f"{folder.location} {why}") from None
-    if (found := json.loads(data)["format"]) > FORMAT:
-        raise ShapebeamError(f"{folder.location} has format {found}, and this shapebeam reads up to format {FORMAT}")
+    check_format(data, FORMAT, folder.location)
     return Dataset.model_validate_json(data)
 
 
@@ -39,7 +42,7 @@ def placed_shapes(folder: Folder) -> pa.Table | None:
 
 def current_shapes(location: str, splits: Sequence[str]) -> tuple[pa.Table, str] | None:
     """The shapes in some of a data set's splits, and its model's folder. None for anything but a data set."""
-    if not (folder := Folder(location)).exists(_MARKER):
+    if not is_marked(folder := Folder(location), "prepare"):
         return None
     read_record(folder)
     table = placed_shapes(folder)

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
-from shapebeam.collection.reader import Collection
+from shapebeam.base.arrays import Array
+from shapebeam.collection.snapshot import Collection
 from shapebeam.datasets.photos import Crops
 from shapebeam.descriptors import column_of, compute
+from shapebeam.geometry.canvas import draw_turned
 from shapebeam.geometry.rings import Shape
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.geometry.trace import trace
 from shapebeam.schemas.dataset import ViewSettings
-from shapebeam.scn.canvas import draw_turned
 
 _PNG = [cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE]
 

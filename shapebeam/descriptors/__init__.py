@@ -5,12 +5,12 @@ the command line, its search method and its invariance tests follow from that li
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from shapebeam.arrays import Array
-from shapebeam.batch import Batch
+from shapebeam.base.arrays import Array
+from shapebeam.base.errors import UsageError
 from shapebeam.descriptors import (
     box,
     context,
@@ -24,9 +24,7 @@ from shapebeam.descriptors import (
     spectra,
     zernike,
 )
-from shapebeam.errors import UsageError
 from shapebeam.geometry.shapes import Shapes
-from shapebeam.schemas.tables import vector_column
 
 
 @dataclass(frozen=True)
@@ -91,10 +89,3 @@ def compute(spec: str, shapes: Shapes) -> Array:
     name, _, setting = spec.partition(":")
     settings = [tuple(map(int, setting.split("-")))] if setting else []
     return REGISTRY[name].compute(shapes, *settings).astype(np.float32, copy=False)
-
-
-def describe(batch: Batch, specs: tuple[str, ...]) -> Batch:
-    """Add the columns that the batch lacks."""
-    missing = [spec for spec in specs if column_of(spec) not in batch.table.column_names]
-    columns = {column_of(spec): vector_column(compute(spec, batch.shapes)) for spec in missing}
-    return replace(batch.with_columns(columns), descriptors=specs)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapebeam.arrays import Array, compiled
+from shapebeam.base.arrays import Array, compiled
 from shapebeam.geometry.raster import fill
 from shapebeam.geometry.shapes import Shapes
 

@@ -5,7 +5,7 @@ Angles are measured from the contour's tangent, which makes both independent of 
 
 import numpy as np
 
-from shapebeam.arrays import Array, compiled
+from shapebeam.base.arrays import Array, compiled
 from shapebeam.descriptors.distances import pairwise_distances
 from shapebeam.geometry.shapes import Shapes
 

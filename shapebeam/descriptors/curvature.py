@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.geometry.shapes import Shapes
 
 _POINTS = 256

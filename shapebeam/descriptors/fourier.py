@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from shapebeam.arrays import Array
-from shapebeam.errors import UsageError
+from shapebeam.base.arrays import Array
+from shapebeam.base.errors import UsageError
 from shapebeam.geometry.shapes import Shapes
 
 _POINTS = 128

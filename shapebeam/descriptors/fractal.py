@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.geometry.shapes import Shapes
 
 _SPAN = 96  # Pixels from the centre to the farthest point.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapebeam.arrays import Array, compiled
+from shapebeam.base.arrays import Array, compiled
 from shapebeam.geometry.shapes import Shapes
 
 _DEGREES = np.array([1, 2, 2, 2, 4, 3, 4])  # Of each invariant, in the moments.

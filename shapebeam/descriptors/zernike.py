@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
+from shapebeam.geometry.canvas import CANVAS, canvases
 from shapebeam.geometry.shapes import Shapes
-from shapebeam.scn.canvas import CANVAS, canvases
 
 DEGREE = 12
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-from shapebeam.arrays import Array
-from shapebeam.embedding.files import ModelFiles
+from shapebeam.base.arrays import Array
+from shapebeam.base.progress import Progress
 from shapebeam.evaluation.retrieval import MISTAKES
-from shapebeam.learning.classifier import nearest_example, softmax
 from shapebeam.learning.data import Labelled
 from shapebeam.learning.methods import Learner
-from shapebeam.progress import Progress
+from shapebeam.model.classifier import nearest_example, softmax
+from shapebeam.model.files import ModelFiles
 from shapebeam.schemas.evaluation import Classification, Mistake
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def measure_learner(
 
 def measure_model(data: Labelled, files: ModelFiles, device: str) -> Classification:
     """Of a trained model, whose classes must be among those of `data`. It is tested on a data set's test split."""
-    from shapebeam.learning.predictor import Predictor
+    from shapebeam.model.predictor import Predictor
 
     predictor, rows = Predictor(files, device), np.flatnonzero(data.held_out | ~data.held_out.any())
     chances, known = [], 0
@@ -103,9 +103,9 @@ def _scored(data: Labelled, trials: list[_Guesses], method: str, protocol: str) 
 
 
 def _scn_scores(train: Labelled, labels: Array, test: Labelled, schedule: "Schedule", from_scratch: bool) -> Array:
-    from shapebeam.embedding.model import Model, read_network
-    from shapebeam.learning.predictor import view_scores
     from shapebeam.learning.scn import train_scn
+    from shapebeam.model.embedding import Model, read_network
+    from shapebeam.model.predictor import view_scores
 
     network = read_network(ModelFiles(train.model))
     network.scn, head = train_scn(None if from_scratch else network.scn, train.features.shapes, labels, schedule)

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from shapebeam.arrays import Array
-from shapebeam.errors import ShapebeamError, UsageError
+from shapebeam.base.arrays import Array
+from shapebeam.base.errors import ShapebeamError, UsageError
 from shapebeam.geometry.raster import draw
 from shapebeam.geometry.rings import Shape, fitted, rotation, transformed
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.geometry.trace import trace
 from shapebeam.learning.data import Labelled
-from shapebeam.learning.features import Features
-from shapebeam.learning.splits import parse_split, split_groups
+from shapebeam.model.features import Features
+from shapebeam.splitting.splits import parse_split, split_groups
 
 MOST_LEFT_OUT = 5000
 

@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from shapebeam.arrays import Array, one_blas_thread
+from shapebeam.base.arrays import Array, one_blas_thread
+from shapebeam.base.errors import ShapebeamError
+from shapebeam.base.progress import Progress
 from shapebeam.collection.filters import Filter
-from shapebeam.errors import ShapebeamError
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.learning.data import Labelled, model_in
-from shapebeam.learning.features import Features
-from shapebeam.learning.splits import sample
 from shapebeam.learning.tuning import all_distances, tune_method
 from shapebeam.matching.methods import fused, method_weights
-from shapebeam.progress import Progress
+from shapebeam.model.features import Features
 from shapebeam.schemas.evaluation import Mistake, Retrieval
 from shapebeam.searching.ranking import Ranker, Ranking
+from shapebeam.splitting.splits import sample
 
 _ALL_PAIRS = 2500  # Up to this many shapes, a method compares all pairs and owes nothing to the index.
 _QUERIES = 2500

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapebeam.arrays import Array, compiled
+from shapebeam.base.arrays import Array, compiled
 
 
 @compiled

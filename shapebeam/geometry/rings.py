@@ -5,7 +5,7 @@ Parts have a positive signed area and holes a negative one. The largest part com
 
 import numpy as np
 
-from shapebeam.arrays import Array, compiled
+from shapebeam.base.arrays import Array, compiled
 
 Shape = list[Array]
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.geometry import signatures
 from shapebeam.geometry.contour import normalised
 from shapebeam.geometry.rings import Shape

@@ -5,7 +5,7 @@ No channel changes when the shape is turned, moved or rescaled. Mirroring only r
 
 import numpy as np
 
-from shapebeam.arrays import Array, compiled
+from shapebeam.base.arrays import Array, compiled
 from shapebeam.geometry.contour import normalised
 
 POINTS = 128

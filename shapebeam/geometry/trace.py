@@ -7,7 +7,7 @@ pixel centres, as OpenCV traces them, would shrink small shapes and leave thin l
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array, compiled
+from shapebeam.base.arrays import Array, compiled
 from shapebeam.geometry.rings import Shape
 
 SPECK_SHARE = 1e-3

@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from shapebeam.errors import UsageError
+from shapebeam.base.errors import UsageError
 from shapebeam.labels.catalogue import Catalogue, catalogues_of
 from shapebeam.labels.scales import rescaled
-from shapebeam.schemas.settings import Source
+from shapebeam.schemas.settings import UNREAD, Source
 from shapebeam.schemas.tables import TEXT_MAP
 from shapebeam.sources.kinds import Kind, kind_of, stem_of
 
 COLUMNS = ["source", "member", "sidecar", "notes"]
 """What labelling reads."""
+NAMES = ["label", "label_from", "fields"]
+"""What it writes."""
 
 
 class Naming(NamedTuple):
@@ -40,8 +42,13 @@ def check_pattern(pattern: str) -> None:
 
 def namings(table: pa.Table, sources: Iterable[Source]) -> Iterator[Naming]:
     by_location = {source.location: source for source in sources}
-    for location, member, sidecar, notes in zip(*(table[name].to_pylist() for name in COLUMNS), strict=True):
-        yield _name(by_location[location], member, dict((notes or []) + (sidecar or [])))
+    rows = zip(*(table[name].to_pylist() for name in COLUMNS), strict=True)
+    for row, (location, member, sidecar, notes) in enumerate(rows):
+        if by_location[location].catalogues_stamp == UNREAD:
+            label, origin, fields = (table[name][row].as_py() for name in NAMES)
+            yield Naming(label, origin, dict(fields or []), [])
+        else:
+            yield _name(by_location[location], member, dict((notes or []) + (sidecar or [])))
 
 
 def labelled(table: pa.Table, sources: Collection[Source]) -> pa.Table:
@@ -82,11 +89,11 @@ def _name(source: Source, member: str, own: dict[str, str]) -> Naming:
         elif "label" in re.compile(pattern).groupindex:
             label = None
     lines = []
-    for catalogue in catalogues_of(source.labelling, source.catalogues_stamp):
+    for catalogue in catalogues_of(source):
         line = catalogue.find(f"{source.location}/{member}", fields | {"label": label or ""})
         lines.append((catalogue, line))
         if line is not None:
-            take(catalogue.values[line], "catalogue")
+            take(catalogue.values(line), "catalogue")
         elif catalogue.has_labels and origin == "folder":
             label = None  # A folder's name is no class among the catalogue's.
     return Naming(label, origin, fields, lines)

@@ -3,21 +3,23 @@
 import csv
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from shapebeam import storage
-from shapebeam.delimited import decode, separator_of, split
-from shapebeam.errors import ShapebeamError, unreadable
-from shapebeam.schemas.settings import Labelling
+from shapebeam.base import storage
+from shapebeam.base.delimited import decode, separator_of, split
+from shapebeam.base.errors import ShapebeamError, unreadable
+from shapebeam.schemas.settings import Labelling, Source
 from shapebeam.sources.kinds import Kind, kind_of
 
 _FILE_COLUMNS = ("file", "filename", "member", "path", "filepath", "image", "imagefile", "imagename", "photo")
 _STEM_COLUMNS = ("imageid", "stem", "id", "name")
 _LABEL_COLUMNS = ("label", "class", "category")
+_ABSOLUTE = re.compile(r"(\w+:)?/")
 
 
 def plain_name(heading: str) -> str:
@@ -27,25 +29,30 @@ def plain_name(heading: str) -> str:
 def _key(text: str) -> str:
     """Spreadsheets drop leading zeros, and file systems differ in slashes, letter case and accents."""
     key = unicodedata.normalize("NFC", text).casefold().strip().replace("\\", "/").removeprefix("./")
-    return re.sub(r"(?:^|(?<=/))0*(\d+)(?:\.0+)?$", r"\1", key)
+    return re.sub(r"(?:^|(?<=/))0*(\d+)(?:\.0+)?$", r"\1", key) if key[-1:].isdigit() else key
+
+
+def catalogues_of(source: Source) -> tuple["Catalogue", ...]:
+    return _read_all(source.labelling, source.catalogues_stamp, source.catalogue_copies or source.labelling.labels)
 
 
 @lru_cache(maxsize=8)
-def catalogues_of(labelling: Labelling, stamp: str) -> tuple["Catalogue", ...]:
+def _read_all(labelling: Labelling, stamp: str, files: tuple[str, ...]) -> tuple["Catalogue", ...]:
     """`stamp` changes with their content."""
-    catalogues = tuple(Catalogue(location, labelling) for location in labelling.labels)
+    catalogues = tuple(Catalogue(*places, labelling) for places in zip(labelling.labels, files, strict=True))
     if labelling.label_column and not any(catalogue.has_labels for catalogue in catalogues):
         raise ShapebeamError(f"no catalogue has the column {labelling.label_column!r}")
     return catalogues
 
 
 class Catalogue:
-    def __init__(self, location: str, labelling: Labelling) -> None:
+    def __init__(self, location: str, file: str, labelling: Labelling) -> None:
+        """`file` is `location`, or a copy of it."""
         self.location = location
         column, _, field = (labelling.join or "").partition("=")
         wanted = [plain_name(column)] * bool(column) + [*_FILE_COLUMNS, *_STEM_COLUMNS]
         try:
-            names, rows = _read(storage.read_bytes(location), wanted)
+            names, rows = _read(storage.read_bytes(file), wanted)
         except (OSError, ValueError, csv.Error, pa.ArrowException) as error:
             raise unreadable(location, error) from None
         key = _find(names, wanted)
@@ -62,45 +69,56 @@ class Catalogue:
         names = [f"{name}_" if name.lower() in ("label", "class") else name for name in names]
         if label is not None:
             names[label] = "label"
-        self.keys: list[str] = []
-        self.values: list[dict[str, str]] = []
+        self._columns = [(i, name) for i, name in enumerate(names) if name and i != key]
         self.conflicts: list[str] = []
-        self._merge(names, rows, key)
-        self._by_name = defaultdict(list)
-        for line, text in enumerate(self.keys):
-            self._by_name[text.rpartition("/")[2]].append(line)
+        lines = self._merged(rows, key)
+        self.keys, self._rows = list(lines), list(lines.values())
+        self._lines_by_ending = _by_ending(self.keys)
 
-    def _merge(self, names: list[str], rows: list[list[str]], key: int) -> None:
+    def _merged(self, rows: list[list[str]], key: int) -> dict[str, list[str]]:
         """One line a key. Where repeats of a key disagree, neither is believed."""
-        seen: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-        for row in rows:
-            for i, cell in enumerate(row):
-                if row[key] and names[i] and i != key:
-                    seen[_key(row[key])][names[i]] |= {cell} - {""}
-        for text, cells in seen.items():
-            self.conflicts += [f"{text}: {name}" for name, values in cells.items() if len(values) > 1]
-            self.keys.append(text)
-            self.values.append({name: min(values) if len(values) == 1 else "" for name, values in cells.items()})
+        lines, disputed = dict[str, list[str]](), dict[tuple[str, int], str]()
+        for row in (row for row in rows if row[key]):
+            first = lines.setdefault(text := _key(row[key]), row)
+            for i, name in self._columns if first is not row else ():
+                if row[i] and first[i] and row[i] != first[i]:
+                    disputed[text, i] = name
+                first[i] = first[i] or row[i]
+        for (text, i), name in disputed.items():
+            lines[text][i] = ""
+            self.conflicts.append(f"{text}: {name}")
+        return lines
+
+    def values(self, line: int) -> dict[str, str]:
+        return {name: self._rows[line][i] for i, name in self._columns}
 
     def find(self, path: str, fields: dict[str, str]) -> int | None:
-        """The line for a row, by the joined field if it has one and otherwise by its file's name."""
+        """The line for a row, by the joined field if it has one and otherwise by the longest end of its file's path."""
         value = next((value for name, value in fields.items() if plain_name(name) == self._field), None)
         for text in map(_key, [path, path.rpartition(".")[0]] if value is None else [value]):
-            shared = {
-                line: _shared_steps(self.keys[line], text) for line in self._by_name.get(text.rpartition("/")[2], [])
-            }
-            best = [line for line, steps in shared.items() if steps and steps == max(shared.values())]
-            if len(best) == 1:
-                return best[0]
+            lines = (self._lines_by_ending[end] for end in _endings(text) if end in self._lines_by_ending)
+            if (line := next(lines, None)) is not None:
+                return line
         return None
 
 
-def _shared_steps(key: str, path: str) -> int:
-    """How far two paths agree from their ends. A relative key must agree wholly."""
-    steps = key.split("/")
-    pairs = zip(reversed(steps), reversed(path.split("/")), strict=False)
-    shared = next((i for i, (a, b) in enumerate(pairs) if a != b), min(len(steps), path.count("/") + 1))
-    return shared if shared == len(steps) or re.match(r"(\w+:)?/", key) else 0
+def _endings(path: str) -> Iterator[str]:
+    """The path, and then ever less of it, down to its last step."""
+    while path:
+        yield path
+        path = path.partition("/")[2] if "/" in path else ""
+
+
+def _by_ending(keys: list[str]) -> dict[str, int | None]:
+    """The line that each end of a path stands for, or None if several do.
+
+    A relative key must agree with a path wholly. An absolute one may be from another machine, so any end will do.
+    """
+    lines: dict[str, int | None] = {}
+    for line, key in enumerate(keys):
+        for ending in _endings(key) if _ABSOLUTE.match(key) else [key]:
+            lines[ending] = None if ending in lines else line
+    return lines
 
 
 def _find(names: list[str], wanted: list[str]) -> int | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import pyarrow as pa
 
 from shapebeam import labels
-from shapebeam.errors import ShapebeamError
+from shapebeam.base.errors import ShapebeamError
 from shapebeam.labels.catalogue import Catalogue
 from shapebeam.schemas.reports import CatalogueReport, LabelReport, ShapeCounts
 from shapebeam.schemas.settings import Source
@@ -17,7 +17,7 @@ _FIELDS = 200
 
 
 def columns_needed(sources: Sequence[Source]) -> list[str]:
-    columns = ["label", "label_from", "fields", "confidence", "extraction", "unit"]
+    columns = [*labels.NAMES, "confidence", "extraction", "unit"]
     return columns + labels.COLUMNS if any(source.labelling.labels for source in sources) else columns
 
 

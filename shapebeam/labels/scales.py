@@ -5,12 +5,12 @@ from contextlib import suppress
 
 import pyarrow as pa
 
-from shapebeam.errors import ShapebeamError
+from shapebeam.base.errors import ShapebeamError
 from shapebeam.geometry.shapes import Shapes
+from shapebeam.geometry.sizes import size_columns
 from shapebeam.labels.catalogue import Catalogue, plain_name
 from shapebeam.schemas.settings import Labelling
 from shapebeam.schemas.units import COORDINATE, PIXEL, Scale, per_pixel
-from shapebeam.sizes.columns import size_columns
 
 
 def _cell(fields: dict[str, str], column: str) -> tuple[str, str] | None:
@@ -22,9 +22,11 @@ def check_scale_column(labelling: Labelling, catalogues: Sequence[Catalogue]) ->
     """Raise ShapebeamError if the catalogues lack the column, or none of its cells is a scale."""
     if not (column := labelling.scale_column) or not catalogues:
         return
-    cells = [cell for catalogue in catalogues for line in catalogue.values if (cell := _cell(line, column))]
-    if not cells and not labelling.pattern:
+    having = [catalogue for catalogue in catalogues if catalogue.keys and _cell(catalogue.values(0), column)]
+    if not having and not labelling.pattern:
         raise ShapebeamError(f"no catalogue has the column {column!r}")
+    lines = (catalogue.values(line) for catalogue in having for line in range(len(catalogue.keys)))
+    cells = filter(None, (_cell(line, column) for line in lines))
     problem = None
     for heading, value in cells:
         try:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from shapebeam.errors import ShapebeamError
+from shapebeam.base.errors import ShapebeamError
 from shapebeam.schemas.tables import hash63
 from shapebeam.sources.kinds import stem_of
 

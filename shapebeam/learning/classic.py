@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.svm import SVC
 
-from shapebeam.arrays import Array
-from shapebeam.learning.classifier import Classifier, sharpness
-from shapebeam.learning.features import Features
+from shapebeam.base.arrays import Array
 from shapebeam.learning.optimiser import climb
-from shapebeam.learning.splits import folds, sample
+from shapebeam.model.classifier import Classifier, sharpness
+from shapebeam.model.features import Features
+from shapebeam.splitting.splits import folds, sample
 
 _TUNING_ROWS = 1500
 _WEIGHED_FEATURES = 12  # With no more than these, each gets a weight of its own.

@@ -8,22 +8,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shapebeam.arrays import Array
-from shapebeam.collection.filters import column_or_field
+from shapebeam.base.arrays import Array
+from shapebeam.base.errors import ShapebeamError
+from shapebeam.base.storage import Location
 from shapebeam.collection.store import Store
 from shapebeam.datasets.record import current_shapes
 from shapebeam.descriptors import column_of
-from shapebeam.errors import ShapebeamError
 from shapebeam.geometry.shapes import Shapes
-from shapebeam.learning.features import Features
-from shapebeam.learning.splits import connected
+from shapebeam.model.features import Features
 from shapebeam.schemas.tables import vectors_of
-from shapebeam.storage import Location
+from shapebeam.splitting.groups import COLUMNS, group_values, image_keys
+from shapebeam.splitting.splits import connected
 
 if TYPE_CHECKING:
-    from shapebeam.embedding.model import Model
-
-COLUMNS = ["id", "source", "member", "label", "fields", "sha256", "page", "object", "method", "shape"]
+    from shapebeam.model.embedding import Model
 
 
 @dataclass(frozen=True)
@@ -50,25 +48,9 @@ class Labelled:
         )
 
 
-def image_keys(table: pa.Table) -> list[tuple[str, int, int]]:
-    """What the objects of one picture and its exact copies share. Outlines in one file are of different things."""
-    columns = table.select(["sha256", "page", "object", "method"]).to_pydict().values()
-    return [
-        (digest, page, number * (method == "outline")) for digest, page, number, method in zip(*columns, strict=True)
-    ]
-
-
-def group_values(table: pa.Table, group: str) -> list[str | None]:
-    values: list[str | None] = column_or_field(table, group).to_pylist()
-    if not any(values):
-        known = sorted({name for fields in table["fields"][:1000].to_pylist() for name, _ in fields or []})
-        raise ShapebeamError(f"no shape has the field {group!r}" + f"; there are {', '.join(known)}" * bool(known))
-    return values
-
-
 def model_in(folder: str, device: str) -> "Model":
     """`folder` is named after its content."""
-    from shapebeam.learning.predictor import load_predictor
+    from shapebeam.model.predictor import load_predictor
 
     return load_predictor(folder, folder.rpartition("/")[2], device).model
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from shapebeam.arrays import Array, one_blas_thread
-from shapebeam.learning.classifier import Classifier, kernel, sharpness, softmax, squared_distances
-from shapebeam.learning.features import Features
-from shapebeam.learning.splits import folds, sample
+from shapebeam.base.arrays import Array, one_blas_thread
+from shapebeam.model.classifier import Classifier, kernel, sharpness, softmax, squared_distances
+from shapebeam.model.features import Features
+from shapebeam.splitting.splits import folds, sample
 
 INPUTS = ("embedding", "signatures")
 _TUNING_ROWS = 1500

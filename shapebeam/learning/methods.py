@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
+from shapebeam.base.errors import UsageError
 from shapebeam.descriptors import column_of
-from shapebeam.errors import UsageError
-from shapebeam.learning.classifier import Classifier
-from shapebeam.learning.features import Features
 from shapebeam.learning.fusion import INPUTS, fit_fusion
 from shapebeam.matching.methods import parse_method
+from shapebeam.model.classifier import Classifier
+from shapebeam.model.features import Features
 
 _INPUTS = {
     "fusion": INPUTS,

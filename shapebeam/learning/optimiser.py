@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 
 
 def climb(fitness: Callable[[Array], float], start: Array, rounds: int, step: float = 1.5) -> Array:

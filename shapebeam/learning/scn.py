@@ -10,16 +10,16 @@ import xxhash
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shapebeam.arrays import Array
-from shapebeam.embedding.files import CHECKPOINT
-from shapebeam.embedding.model import VIEWS
+from shapebeam.base.arrays import Array
+from shapebeam.base.device import choose_device, mixed_precision
+from shapebeam.base.progress import Progress, silent
+from shapebeam.base.storage import Folder
+from shapebeam.geometry.canvas import canvases
 from shapebeam.geometry.shapes import Shapes
-from shapebeam.progress import Progress, silent
-from shapebeam.scn.canvas import canvases
-from shapebeam.scn.device import choose_device, mixed_precision
-from shapebeam.scn.network import SCN, VIEW, classifier
-from shapebeam.scn.views import sampling_grid
-from shapebeam.storage import Folder
+from shapebeam.model.embedding import VIEWS
+from shapebeam.model.files import CHECKPOINT
+from shapebeam.model.scn.network import SCN, VIEW, classifier
+from shapebeam.model.scn.views import sampling_grid
 
 _BATCH = 256
 _SAVE_EVERY = 200

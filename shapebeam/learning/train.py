@@ -1,21 +1,23 @@
 """Training a model on a collection's labels, and writing its folder."""
 
-from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
-from shapebeam.arrays import Array
-from shapebeam.embedding.files import CARD, CHECKPOINT, CLASSIFIER, WEIGHTS, ModelFiles
-from shapebeam.errors import ShapebeamError, UsageError
-from shapebeam.learning.classifier import sharpness
+from shapebeam.base.arrays import Array
+from shapebeam.base.errors import ShapebeamError
+from shapebeam.base.ownership import require_free
+from shapebeam.base.progress import Progress, silent
+from shapebeam.base.storage import Folder, Location, locate
 from shapebeam.learning.data import Labelled, read_labelled
 from shapebeam.learning.methods import Learner
-from shapebeam.learning.splits import sample
 from shapebeam.learning.tuning import tune_method
-from shapebeam.progress import Progress, silent
+from shapebeam.model.classifier import sharpness
+from shapebeam.model.files import CARD, CHECKPOINT, CLASSIFIER, WEIGHTS, ModelFiles
 from shapebeam.schemas.model import FORMAT, RECIPE, ModelCard
-from shapebeam.storage import Folder, Location, locate
+from shapebeam.schemas.options import LearnOptions, check_keywords
+from shapebeam.splitting.splits import sample
 
 _EXAMPLES = 5000
 _UNFAMILIAR = 2  # The percentage of a class's own members that would get no label.
@@ -26,28 +28,24 @@ def train(
     out: Location,
     *,
     method: str = "fusion",
-    features: Iterable[str] | str | None = None,
     matcher: str | None = None,
-    from_scratch: bool = False,
-    epochs: float = 20,
-    group: str | None = None,
-    seed: int = 0,
-    device: str = "auto",
     progress: Progress = silent,
+    **options: Any,
 ) -> ModelCard:
     """Fit a classifier to the labels of a collection or prepared data set, and save it in the folder `out`.
 
     `matcher` is a `search` method whose weights or tolerance are to be learned as well. SCN's training
     goes on from its last checkpoint if it was interrupted.
+    `options` are the fields of `LearnOptions`.
     """
-    learner, folder = Learner.named(method, features), Folder(locate(out))
-    if epochs <= 0:
-        raise UsageError("--epochs must be above 0")
+    check_keywords(options, LearnOptions)
+    how, folder = LearnOptions.among(options), Folder(locate(out))
+    learner = Learner.named(method, how.features)
     _check_ours(folder)
-    data = read_labelled(collection, ["embedding", *learner.inputs], group, device)
+    data = read_labelled(collection, ["embedding", *learner.inputs], how.group, how.device)
     tuning = tune_method(matcher, data.features, data.labels) if matcher else {}
     if method == "scn":
-        weights, arrays, embedding = _train_scn(data, from_scratch, epochs, seed, device, progress, folder)
+        weights, arrays, embedding = _train_scn(data, how, progress, folder)
     else:
         weights, embedding = ModelFiles(data.model).contents[WEIGHTS], data.features["embedding"]
         arrays = learner.fit(data.features, data.labels, data.groups).arrays
@@ -58,7 +56,7 @@ def train(
         classes=data.classes,
         inputs=learner.inputs,
         tuning=tuning,
-        training={"shapes": len(data.labels), "seed": seed, "matcher": matcher},
+        training={"shapes": len(data.labels), "seed": how.seed, "matcher": matcher},
     )
     arrays = arrays | _familiarity(embedding, data)
     folder.write(CARD, card.model_dump_json(indent=1).encode())
@@ -77,29 +75,26 @@ def _check_ours(folder: Folder) -> None:
     except (OSError, ValueError):
         ours = False
     if not ours:
-        folder.require_empty("a trained shapebeam model", ignoring=CHECKPOINT)
+        require_free(folder, "a trained shapebeam model", CHECKPOINT)
 
 
 def _train_scn(
     data: Labelled,
-    from_scratch: bool,
-    epochs: float,
-    seed: int,
-    device: str,
+    how: LearnOptions,
     progress: Progress,
     folder: Folder,
 ) -> tuple[bytes, dict[str, Array], Array]:
-    from shapebeam.embedding.fitting import refit_to_scn
-    from shapebeam.embedding.model import Model, network_bytes, read_network
-    from shapebeam.learning.predictor import view_scores
     from shapebeam.learning.scn import Schedule, train_scn
+    from shapebeam.model.embedding import Model, network_bytes, read_network
+    from shapebeam.model.fitting import refit_to_scn
+    from shapebeam.model.predictor import view_scores
 
     network, shapes = read_network(ModelFiles(data.model)), data.features.shapes
-    schedule = Schedule(epochs, seed, device, progress, folder)
-    network.scn, head = train_scn(None if from_scratch else network.scn, shapes, data.labels, schedule)
+    schedule = Schedule(how.epochs, how.seed, how.device, progress, folder)
+    network.scn, head = train_scn(None if how.from_scratch else network.scn, shapes, data.labels, schedule)
     rows = sample(data.labels, _EXAMPLES)
-    refit_to_scn(network, shapes.take(rows), device)
-    model = Model(network, device)
+    refit_to_scn(network, shapes.take(rows), how.device)
+    model = Model(network, how.device)
     # Label smoothing makes the head timid, and the mean of 36 views is surer than one.
     rows = sample(data.labels, 1000)
     factor = sharpness(view_scores(model, head, shapes.take(rows))[:, 0], data.labels[rows]).clip(max=1.5)

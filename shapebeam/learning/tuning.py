@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from shapebeam.arrays import Array
-from shapebeam.learning.features import Features
+from shapebeam.base.arrays import Array
 from shapebeam.learning.optimiser import climb, rank_points
-from shapebeam.learning.splits import sample
 from shapebeam.matching.cid import tolerance
 from shapebeam.matching.methods import VECTORS, Tuning, box_terms, euclidean, fused, matcher, parse_method
+from shapebeam.model.features import Features
+from shapebeam.splitting.splits import sample
 
 _ROWS = 1000
 _PAIRWISE_ROWS = 250  # For the matchers that align contours.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapebeam.arrays import Array, compiled
+from shapebeam.base.arrays import Array, compiled
 
 _APART = 0.3  # Radians within which two corners may be the same one.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapebeam.arrays import Array, compiled
+from shapebeam.base.arrays import Array, compiled
 from shapebeam.descriptors.context import POINTS, SECTORS
 from shapebeam.matching.cyclic import align, backwards
 

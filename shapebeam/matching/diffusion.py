@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 
 _NEIGHBOURS = 12
 _REACH = 0.8  # The chance that a walk on the graph goes on.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapebeam.arrays import Array, compiled
+from shapebeam.base.arrays import Array, compiled
 from shapebeam.matching.cyclic import align, backwards
 
 BAND = 8

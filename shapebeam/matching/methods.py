@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from shapebeam import descriptors
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
+from shapebeam.base.errors import UsageError
 from shapebeam.descriptors.corners import corners
-from shapebeam.errors import UsageError
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.matching.cid import cid
 from shapebeam.matching.contexts import context_distances

@@ -1,12 +1,12 @@
 """Outlines as morphometrics keeps them: tables of points, and TPS files."""
 
-from shapebeam.delimited import decode
-from shapebeam.errors import BadInput
+from shapebeam.base import limits
+from shapebeam.base.delimited import decode
+from shapebeam.base.errors import BadInput
+from shapebeam.base.reasons import Reason
 from shapebeam.outlines.outline import Outline
 from shapebeam.outlines.points import read_points
 from shapebeam.outlines.tps import is_tps, read_tps
-from shapebeam.schemas.reasons import Reason
-from shapebeam.sources import limits
 
 
 def read_outlines(data: bytes, suffix: str) -> list[Outline]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
-from shapebeam.errors import BadInput
+from shapebeam.base.arrays import Array
+from shapebeam.base.errors import BadInput
+from shapebeam.base.reasons import Reason
 from shapebeam.geometry.rings import Shape, fitted, polygon, signed_area
-from shapebeam.schemas.reasons import Reason
 
 
 def bad_outline(reason: str) -> BadInput:

@@ -7,9 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from shapebeam.arrays import Array
-from shapebeam.delimited import Row, split
-from shapebeam.outlines.numbers import is_number, numbers
+from shapebeam.base.arrays import Array
+from shapebeam.base.delimited import Row, separator_of, split
+from shapebeam.base.numbers import is_number
+from shapebeam.outlines.numbers import numbers
 from shapebeam.outlines.outline import Outline, bad_outline
 
 _ORDER = re.compile(r"(point|pt|vertex|landmark|lm|node|coord).*|.*(order|seq).*|index|idx|i|n|no|nr|t")
@@ -19,8 +20,7 @@ _Columns = dict[str, list[str]]
 
 def read_points(text: str) -> list[Outline]:
     try:
-        present = [separator for separator in "\t;|, " if separator in text[:6000]]
-        separator = max(present or ",", key=lambda separator: _numeric_share(text, separator))
+        separator = separator_of(text, "\t;|, ", _numeric_share, lines=24)
         rows = [row for row in split(text, separator) if not _is_comment(row[1])]
     except csv.Error:
         return []
@@ -52,8 +52,8 @@ def _is_comment(cells: list[str]) -> bool:
     return (cells[0] == "#" or cells[0].startswith("# ") or not any(map(is_number, cells))) and not _axes(cells)
 
 
-def _numeric_share(text: str, separator: str) -> tuple[int, float]:
-    rows = [list(map(is_number, cells)) for _, cells in split("\n".join(text[:6000].splitlines()[:24]), separator)]
+def _numeric_share(lines: list[Row]) -> tuple[int, float]:
+    rows = [list(map(is_number, cells)) for _, cells in lines]
     return sum(sum(row) >= 2 for row in rows), sum(map(sum, rows)) / (sum(map(len, rows)) + 1)
 
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.outlines.numbers import numbers
 from shapebeam.outlines.outline import Outline, bad_outline
 

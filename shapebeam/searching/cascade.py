@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from minisom import MiniSom
 
-from shapebeam.arrays import Array
-from shapebeam.learning.classifier import Classifier
-from shapebeam.learning.features import Features
+from shapebeam.base.arrays import Array
+from shapebeam.model.classifier import Classifier
+from shapebeam.model.features import Features
 
 
 class Cascade:

@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -11,25 +12,27 @@ import numpy as np
 import pyarrow.compute as pc
 from PIL import Image, ImageOps
 
-from shapebeam.arrays import Array
-from shapebeam.batch import Batch
-from shapebeam.collection.reader import Collection
-from shapebeam.errors import UsageError
+from shapebeam.base.arrays import Array
+from shapebeam.base.errors import UsageError
+from shapebeam.base.storage import Location, is_remote
+from shapebeam.collection.snapshot import Collection
 from shapebeam.geometry.rings import Shape
+from shapebeam.rendering import originals
+from shapebeam.schemas.options import ReadOptions
 from shapebeam.schemas.settings import Source
 from shapebeam.searching.results import Answer, Hit
-from shapebeam.silhouettes.extract import extract
-from shapebeam.sources import original
 from shapebeam.sources.entries import Entry
-from shapebeam.sources.options import ReadOptions, make_sources
-from shapebeam.sources.read import all_entries, find_files, nothing_in, read_unit
+from shapebeam.sources.finding import all_entries, find_files, nothing_in
 from shapebeam.sources.units import units
-from shapebeam.storage import Location, is_remote
+from shapebeam.stages.batch import Batch
+from shapebeam.stages.extract import extract
+from shapebeam.stages.read import read_unit
+from shapebeam.stages.sources import make_sources
 
 Query = Location | int | Hit | Image.Image | Array
 Queries = Query | Iterable[Query]
 _SHOWN = ["source", "member", "page", "object", "confidence"]
-_COLUMNS = list(dict.fromkeys([*_SHOWN, *original.COLUMNS]))
+_COLUMNS = list(dict.fromkeys([*_SHOWN, *originals.COLUMNS]))
 
 
 def read_queries(
@@ -37,8 +40,8 @@ def read_queries(
 ) -> Iterator[list[Answer]]:
     """Answers that have their shape or their error but no hits yet, some at a time."""
     ways = {source.extraction.y_up for source in collection.manifest.sources}
-    if len(ways) == 1 and options.get("y_up") is None:  # Or an outline would find itself mirrored.
-        options = options | {"y_up": ways.pop()}
+    if len(ways) == 1 and options.y_up is None:  # Or an outline would find itself mirrored.
+        options = replace(options, y_up=ways.pop())
     several = isinstance(queries, Iterable) and not isinstance(queries, str | np.ndarray)
     listed: list[object] = list(queries) if several else [queries]  # type: ignore[arg-type]
     if not listed:

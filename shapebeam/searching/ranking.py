@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from shapebeam.arrays import Array, one_blas_thread
+from shapebeam.base.arrays import Array, one_blas_thread
+from shapebeam.base.errors import UsageError
 from shapebeam.collection.filters import Filter
-from shapebeam.errors import UsageError
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.matching.diffusion import diffuse
 from shapebeam.matching.elastic import elastic_distances
@@ -24,7 +24,7 @@ from shapebeam.matching.methods import (
 )
 
 if TYPE_CHECKING:
-    from shapebeam.embedding.model import Model
+    from shapebeam.model.embedding import Model
 
 RANKS = ("vector", "match", "diffusion")
 _CANDIDATES = {"vector": 0, "match": 64, "diffusion": 200, "method": 200}

@@ -6,11 +6,11 @@ from typing import Any
 import pyarrow as pa
 from PIL import Image
 
+from shapebeam.base.outputs import png_bytes
 from shapebeam.geometry.rings import Shape
-from shapebeam.outputs import png_bytes
+from shapebeam.rendering.originals import original_picture
+from shapebeam.rendering.sheets import Tile, contact_sheet, outlined_image, silhouette_image
 from shapebeam.schemas.tables import TEXT_MAP
-from shapebeam.sheets import Tile, contact_sheet, outlined_image, silhouette_image
-from shapebeam.sources.original import original_picture
 
 SHEET_QUERIES, _SHEET_HITS = 50, 20
 

@@ -1,53 +1,38 @@
 """Searching a collection with files, uploads or its own rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any
 
 import safetensors.numpy
 
-from shapebeam.arrays import Array
-from shapebeam.batch import Views
+from shapebeam.base.arrays import Array
+from shapebeam.base.errors import UsageError
+from shapebeam.base.storage import Location
 from shapebeam.collection.filters import Filter
-from shapebeam.collection.reader import Collection
+from shapebeam.collection.snapshot import Collection
 from shapebeam.descriptors import compute
 from shapebeam.descriptors.corners import corners
-from shapebeam.embedding.files import CLASSIFIER, ModelFiles, model_location
-from shapebeam.errors import UsageError
+from shapebeam.geometry.canvas import canvases
 from shapebeam.geometry.shapes import Shapes
-from shapebeam.learning.classifier import Classifier
-from shapebeam.learning.features import Features
 from shapebeam.matching.cid import cid
 from shapebeam.matching.overlay import poses
-from shapebeam.scn.canvas import canvases
+from shapebeam.model.classifier import Classifier
+from shapebeam.model.features import Features
+from shapebeam.model.files import CLASSIFIER, ModelFiles, model_location
+from shapebeam.model.views import Views
+from shapebeam.rendering import originals
+from shapebeam.schemas.options import RankOptions, ReadOptions, check_keywords
 from shapebeam.searching.queries import Queries, read_queries
 from shapebeam.searching.ranking import Ranker, Ranking
 from shapebeam.searching.results import Answer, Hit, Results
-from shapebeam.sources import original
-from shapebeam.sources.options import ReadOptions, read_options
-from shapebeam.storage import Location
 
 if TYPE_CHECKING:
-    from shapebeam.learning.predictor import Predictor
+    from shapebeam.model.predictor import Predictor
     from shapebeam.searching.cascade import Cascade
 
 _COLUMNS = ("id", "source", "member", "label", "page", "object", "fields")
-
-
-class RankOptions(TypedDict, total=False):
-    """Each is the command-line option of the same name."""
-
-    k: int
-    rank: str
-    method: str | None
-    candidates: int | None
-    where: Iterable[str] | str | None
-    step: int
-
-
-class SearchOptions(RankOptions, ReadOptions, total=False):
-    pass
 
 
 class Searcher:
@@ -63,41 +48,40 @@ class Searcher:
 
     @cached_property
     def predictor(self) -> "Predictor":
-        from shapebeam.learning.predictor import load_predictor
+        from shapebeam.model.predictor import load_predictor
 
         return load_predictor(self.collection.model_folder(), self.collection.manifest.recipe.model, self._device)
 
-    def search(self, queries: Queries, **options: Unpack[SearchOptions]) -> Results:
+    def search(self, queries: Queries, **options: Any) -> Results:
         """A query is any source, a member's name, a row's id, a hit, a Pillow image or an array of pixels."""
         return Results(self.answers(queries, options))
 
-    def answers(self, queries: Queries, options: SearchOptions, outputs: Sequence[str] = ()) -> Iterator[Answer]:
+    def answers(self, queries: Queries, options: Mapping[str, Any], outputs: Sequence[str] = ()) -> Iterator[Answer]:
         """One at a time, however large the queries. Files among `outputs` are not read."""
-        self._checked(options)
-        reading = read_options(options, RankOptions)
-        for asked in read_queries(queries, self.collection, reading, outputs, self._device):
+        check_keywords(options, RankOptions, ReadOptions)
+        ranking = RankOptions.among(options)
+        self._checked(ranking)
+        for asked in read_queries(queries, self.collection, ReadOptions.among(options), outputs, self._device):
             shapes = Shapes.of([answer.shape for answer in asked if answer.shape])
-            hits = self.hits(shapes, options)
+            hits = self.hits(shapes, ranking)
             yield from (replace(answer, hits=next(hits)) if answer.shape else answer for answer in asked)
 
     def _checked(self, options: RankOptions) -> tuple[int, Ranking, Filter | None]:
-        k, method, where = options.get("k", 10), options.get("method"), Filter.parse(options.get("where"))
-        if k < 1:
-            raise UsageError("-k is 1 or more")
+        method, where = options.method, Filter.parse(options.where)
         if method == "cascade" and (where or self._trained.card.method != "cascade"):
             raise UsageError(
                 "the cascade needs --model, a model from `shapebeam train --method cascade`, and no --where"
             )
-        rank, named = options.get("rank", "match"), None if method == "cascade" else method
-        return k, Ranking(rank, named, options.get("candidates"), self._trained.card.tuning), where
+        named = None if method == "cascade" else method
+        return options.k, Ranking(options.rank, named, options.candidates, self._trained.card.tuning), where
 
     def hits(self, queries: Shapes, options: RankOptions) -> Iterator[tuple[Hit, ...]]:
         k, how, where = self._checked(options)
         views = Views(canvases(queries), self.collection.manifest.recipe.views)
         for shape, vector in zip(queries, self.predictor.model.embed(queries, views).embedding, strict=True):
             query = Shapes.of([shape]) if len(queries) > 1 else queries
-            if options.get("method") == "cascade":
-                found = self._cascade.rank(Features(query, lambda _: {}), k, options.get("step", 0))
+            if options.method == "cascade":
+                found = self._cascade.rank(Features(query, lambda _: {}), k, options.step)
             else:
                 found = self._ranker.rank(query, vector, k, how, where)
             yield self._described(query, *found, how)
@@ -105,7 +89,7 @@ class Searcher:
     def _described(self, query: Shapes, positions: Array, scores: Array, how: Ranking) -> tuple[Hit, ...]:
         shapes = self.collection.shapes(positions)
         each = zip(
-            self.collection.rows(positions, [*_COLUMNS, *original.COLUMNS]),
+            self.collection.rows(positions, [*_COLUMNS, *originals.COLUMNS]),
             scores.tolist(),
             *poses(query, shapes),
             shapes,
@@ -155,7 +139,7 @@ def search(
     *,
     model: Location | None = None,
     device: str = "auto",
-    **options: Unpack[SearchOptions],
+    **options: Any,
 ) -> Results:
     """The shapes in `collection` that are most like each shape in `queries`."""
     return Searcher(collection, model, device).search(queries, **options)

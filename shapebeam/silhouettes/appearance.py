@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.geometry.rings import Shape
 from shapebeam.silhouettes.decode import Picture, in_colour, shrunk
 

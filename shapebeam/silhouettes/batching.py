@@ -6,8 +6,8 @@ from typing import ParamSpec, TypeVar
 
 import cv2
 
-from shapebeam.errors import BadInput
-from shapebeam.schemas.reasons import Reason
+from shapebeam.base.errors import BadInput
+from shapebeam.base.reasons import Reason
 from shapebeam.silhouettes.maps import Look, Maps
 from shapebeam.silhouettes.objects import Silhouette
 from shapebeam.silhouettes.pages import Looks, Page

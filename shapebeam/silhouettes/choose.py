@@ -1,7 +1,7 @@
 """The ways of finding a silhouette that need no network."""
 
-from shapebeam.errors import BadInput
-from shapebeam.schemas.reasons import Reason
+from shapebeam.base.errors import BadInput
+from shapebeam.base.reasons import Reason
 from shapebeam.schemas.settings import Method
 from shapebeam.silhouettes.cutout import Cutout
 from shapebeam.silhouettes.decode import Picture, shrunk

@@ -9,7 +9,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.silhouettes.cutout import above, border_of, disc
 from shapebeam.silhouettes.maps import WEIGHTS, chance
 

@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, PngImagePlugin, UnidentifiedImageError
 
-from shapebeam.arrays import Array
-from shapebeam.errors import BadInput
-from shapebeam.schemas.reasons import Reason
-from shapebeam.sources import limits
+from shapebeam.base import limits
+from shapebeam.base.arrays import Array
+from shapebeam.base.errors import BadInput
+from shapebeam.base.reasons import Reason
 
 DETAIL = 1000
 """A large JPEG is first decoded only to this many pixels a side or more, which is much faster."""

@@ -5,7 +5,7 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.geometry.rings import Shape, signed_area
 from shapebeam.silhouettes.cutout import above, disc, without_holes
 from shapebeam.silhouettes.decode import in_grey, resized, shrunk

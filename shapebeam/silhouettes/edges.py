@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array, compiled
+from shapebeam.base.arrays import Array, compiled
 from shapebeam.silhouettes.cutout import above, disc, touching
 from shapebeam.silhouettes.decode import in_colour, resized
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.silhouettes.cutout import Cutout, border_of
 from shapebeam.silhouettes.decode import Picture, in_grey, shrunk
 from shapebeam.silhouettes.polarity import light_is_object

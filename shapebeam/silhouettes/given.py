@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as coco
 
-from shapebeam.errors import BadInput
+from shapebeam.base.errors import BadInput
+from shapebeam.base.reasons import Reason
 from shapebeam.geometry.rings import Shape
 from shapebeam.geometry.trace import trace
-from shapebeam.schemas.reasons import Reason
 from shapebeam.silhouettes.appearance import appearance
 from shapebeam.silhouettes.cutout import Cutout
 from shapebeam.silhouettes.decode import ImageFile, Picture

@@ -8,7 +8,7 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from shapebeam.scn.device import choose_device, fast_precision
+from shapebeam.base.device import choose_device, fast_precision
 from shapebeam.silhouettes.decode import in_colour, resized
 from shapebeam.silhouettes.maps import SIDE, WEIGHTS, Look, Maps
 from shapebeam.silhouettes.network import Network

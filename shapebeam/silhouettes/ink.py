@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.geometry.rings import Shape, signed_area
 from shapebeam.geometry.trace import trace
 from shapebeam.silhouettes.cutout import Cutout, above, chosen_regions, disc, touching, without_holes

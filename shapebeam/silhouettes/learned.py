@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shapebeam.arrays import Array
-from shapebeam.errors import ShapebeamError
-from shapebeam.scn.device import choose_device, fast_precision
+from shapebeam.base.arrays import Array
+from shapebeam.base.device import choose_device, fast_precision
+from shapebeam.base.errors import ShapebeamError
 from shapebeam.silhouettes.decode import in_colour, resized
 from shapebeam.silhouettes.maps import WEIGHTS, Maps
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 
 WEIGHTS = Path(__file__).with_name("weights")
 SIDE = 256

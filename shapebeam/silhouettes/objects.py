@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from shapebeam.errors import BadInput
+from shapebeam.base.errors import BadInput
+from shapebeam.base.reasons import Reason
 from shapebeam.geometry.rings import Shape, signed_area
 from shapebeam.geometry.trace import trace
-from shapebeam.schemas.reasons import Reason
 from shapebeam.schemas.units import PIXEL, Scale
 from shapebeam.silhouettes.appearance import appearance
 from shapebeam.silhouettes.cutout import Cutout, Piece, disc, pieces_of

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 
 _SHARED = 0.45  # Of the shorter one's height. Two objects that share this much stand in one row.
 _MEMORY = 3  # A row's level is that of its last few objects, so a tall one does not lead into the next row.

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from shapebeam.errors import BadInput
+from shapebeam.base.errors import BadInput
+from shapebeam.base.reasons import Reason
 from shapebeam.geometry.rings import Shape
 from shapebeam.geometry.trace import trace
-from shapebeam.schemas.reasons import Reason
 from shapebeam.schemas.settings import Extraction, Method, Objects
 from shapebeam.schemas.units import PIXEL, Scale, parse_length
 from shapebeam.silhouettes import ink, photos
@@ -22,8 +22,8 @@ from shapebeam.silhouettes.given import annotated, given_mask
 from shapebeam.silhouettes.maps import SIDE, Look, Maps
 from shapebeam.silhouettes.objects import Silhouette, blank, each_object, placed, plausibility
 from shapebeam.silhouettes.parts import without_dust
-from shapebeam.sizes.bars import bar_length, look_for_bar
-from shapebeam.sizes.resolution import resolution_of
+from shapebeam.silhouettes.scales.bars import bar_length, look_for_bar
+from shapebeam.silhouettes.scales.resolution import resolution_of
 
 _LEAST_SPAN = 200  # Pixels across an object, below which a large JPEG is decoded in more detail.
 _CLEANED = (Method.AUTO, Method.DRAWING)  # A method that is forced gives just what it finds.

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.geometry.rings import Shape, signed_area
 
 _LARGE = 0.02  # Of the largest part. Such a part stays wherever it lies.

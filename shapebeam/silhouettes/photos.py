@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.silhouettes.confidence import object_clues, subject_clues
 from shapebeam.silhouettes.cutout import WHOLE, Window, above, border_of, disc, touching, without_holes
 from shapebeam.silhouettes.decode import in_colour, resized, shrunk

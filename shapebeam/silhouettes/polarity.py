@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.silhouettes.cutout import border_of
 
 # A logistic regression on `clues`, fitted by training/polarity.py on cropped shapes of the pretraining corpus.

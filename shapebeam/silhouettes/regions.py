@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.silhouettes.cutout import disc, without_holes
 from shapebeam.silhouettes.decode import in_colour
 

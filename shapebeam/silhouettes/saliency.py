@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.schemas.tables import DOUBTFUL
 from shapebeam.silhouettes.barrier import edge_distance
 from shapebeam.silhouettes.cutout import Cutout

@@ -17,12 +17,11 @@ from typing import IO, Any, Self
 
 import zstandard
 
-from shapebeam import storage
-from shapebeam.delimited import decode
-from shapebeam.errors import BadInput
-from shapebeam.schemas.reasons import Reason
+from shapebeam.base import limits, storage
+from shapebeam.base.delimited import decode
+from shapebeam.base.errors import BadInput
+from shapebeam.base.reasons import Reason
 from shapebeam.schemas.settings import Selection
-from shapebeam.sources import limits
 from shapebeam.sources.entries import Content, Problem, Span, Zipped
 from shapebeam.sources.kinds import Kind, is_wanted, kind_of, readable, suffix_of, unwrapped
 

@@ -6,8 +6,8 @@ import zipfile
 from dataclasses import dataclass, field
 from typing import IO, NamedTuple
 
-from shapebeam.errors import BadInput
-from shapebeam.schemas.reasons import Reason
+from shapebeam.base.errors import BadInput
+from shapebeam.base.reasons import Reason
 from shapebeam.schemas.settings import Source
 from shapebeam.schemas.tables import Failure, hash63
 
@@ -68,6 +68,8 @@ class Entry:
     repeat: int = 0
     """How many members of the same name came before it."""
     sidecar: dict[str, str] = field(default_factory=dict)
+    spooled_sidecar: Span | None = None
+    """Where the sidecar waits as JSON, while the entry is on its way to a worker."""
     mask: Content | None = None
     """An image, or COCO annotations as JSON."""
     reached: int = 0

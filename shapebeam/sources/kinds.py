@@ -23,6 +23,7 @@ _SUFFIXES = {
     Kind.SIDECAR: "cls json",
 }
 _KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+ARCHIVE_NAME = rf"\.({_SUFFIXES[Kind.ARCHIVE].replace(' ', '|')})$"
 _WRAPPERS = ("gz", "bz2", "xz", "zst")
 _SYSTEM = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "system volume information"}
 

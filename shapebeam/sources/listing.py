@@ -8,10 +8,13 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from shapebeam import storage
-from shapebeam.schemas.reasons import Reason
+from shapebeam.base import storage
+from shapebeam.base.ownership import MARKS_FOLDER, is_output
+from shapebeam.base.reasons import Reason
 from shapebeam.sources.entries import Problem, Span
 from shapebeam.sources.kinds import is_system, readable
+
+_BEFORE_MARK = re.compile(r"/[ -\-]")
 
 
 class File(NamedTuple):
@@ -19,12 +22,23 @@ class File(NamedTuple):
     """Relative to the source. Empty if the source is this file; ends in / for a folder that cannot be listed."""
     content: Span | Problem
     stamp: str = ""
+    is_output: bool = False
+    """Whether it lies in a folder that shapebeam wrote."""
 
 
-def list_files(location: str, outputs: Sequence[str] = ()) -> Iterator[File]:
-    """The files of a file, folder or glob, in no order, less our own `outputs`. OSError if it is not there."""
+def list_files(location: str, outputs: Sequence[str] = (), with_outputs: bool = False) -> Iterator[File]:
+    """The files of a file, folder or glob, in no order. OSError if it is not there.
+
+    This job's `outputs` are left out. So are folders below it that other jobs wrote, unless they are wanted.
+    """
+    for file in _all_files(location, outputs, with_outputs):
+        if with_outputs or not file.is_output:
+            yield file
+
+
+def _all_files(location: str, outputs: Sequence[str], with_outputs: bool) -> Iterator[File]:
     if _is_folder(location):
-        yield from _list_folder(location, outputs)
+        yield from _list_folder(location, outputs, with_outputs)
         return
     try:
         found = storage.info(location)
@@ -34,7 +48,7 @@ def list_files(location: str, outputs: Sequence[str] = ()) -> Iterator[File]:
     else:
         yield File("", Span(location, found.size), found.stamp)
         return
-    files = _list_folder(location, outputs) if storage.is_remote(location) else iter(())
+    files = _list_folder(location, outputs, with_outputs) if storage.is_remote(location) else iter(())
     if first := next(files, None):
         yield from chain([first], files)
     elif glob.has_magic(location):
@@ -42,7 +56,9 @@ def list_files(location: str, outputs: Sequence[str] = ()) -> Iterator[File]:
         parts = location[len(root) + 1 :].split("/")
         matches = _glob_pattern(parts).match
         yield from (
-            file for file in _list_folder(root, outputs, parts) if matches(file.path) or file.path.endswith("/")
+            file
+            for file in _list_folder(root, outputs, with_outputs, parts)
+            if matches(file.path) or file.path.endswith("/")
         )
 
 
@@ -76,16 +92,36 @@ def _glob_pattern(parts: list[str]) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
-def _list_folder(root: str, outputs: Sequence[str], parts: list[str] | None = None) -> Iterator[File]:
+def _list_folder(
+    root: str, outputs: Sequence[str], with_outputs: bool, parts: list[str] | None = None
+) -> Iterator[File]:
     if storage.is_remote(root):
-        ours = tuple(f"{output}/" for output in outputs)
-        listed = (found for found in storage.Folder(root).files() if not f"{root}/{found.path}/".startswith(ours))
-        return (File(found.path, Span(f"{root}/{found.path}", found.size), found.stamp) for found in listed)
+        return _list_objects(root, outputs)
     ours_on_disk = {(stat.st_dev, stat.st_ino) for stat in map(os.stat, filter(os.path.exists, outputs))}
-    return _walk(root or "/", "", frozenset(ours_on_disk), parts or [])
+    return _walk(root or "/", "", frozenset(ours_on_disk), parts or [], with_outputs)
 
 
-def _walk(folder: str, prefix: str, avoided: frozenset[tuple[int, int]], parts: list[str]) -> Iterator[File]:
+def _list_objects(root: str, outputs: Sequence[str]) -> Iterator[File]:
+    """Stores list in the order of names, so an output's mark comes before its files, but for a few odd names."""
+    avoided, marked, early = tuple(f"{output}/" for output in outputs), tuple[str, ...](), list[File]()
+    for found in storage.Folder(root).files():
+        folder, mark, _ = found.path.partition(f"/{MARKS_FOLDER}/")
+        if mark and not found.path.startswith(marked):
+            marked += (f"{folder}/",)
+        if not f"{root}/{found.path}/".startswith(avoided):
+            file = File(
+                found.path, Span(f"{root}/{found.path}", found.size), found.stamp, found.path.startswith(marked)
+            )
+            if _BEFORE_MARK.search(found.path):
+                early.append(file)
+            else:
+                yield file
+    yield from (file._replace(is_output=file.path.startswith(marked)) for file in early)
+
+
+def _walk(
+    folder: str, prefix: str, avoided: frozenset[tuple[int, int]], parts: list[str], with_outputs: bool
+) -> Iterator[File]:
     """Links are followed, except back into a folder above. Only folders that fit a glob's `parts` are entered."""
     here = Path(folder).stat()
     avoided |= {(here.st_dev, here.st_ino)}
@@ -100,7 +136,11 @@ def _walk(folder: str, prefix: str, avoided: frozenset[tuple[int, int]], parts: 
                 if (stat.st_dev, stat.st_ino) in avoided:
                     continue
                 if is_folder and not is_system(child.name):
-                    yield from _walk(child.path, path + "/", avoided, [] if "**" in parts[:1] else parts[1:])
+                    below = _walk(child.path, path + "/", avoided, [] if "**" in parts[:1] else parts[1:], with_outputs)
+                    if not is_output(child.path):
+                        yield from below
+                    elif with_outputs:
+                        yield from (file._replace(is_output=True) for file in below)
                 elif child.is_file():
                     yield File(readable(path), Span(child.path, stat.st_size), storage.stamp_of_stat(stat))
             except OSError as error:

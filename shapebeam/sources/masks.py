@@ -10,9 +10,9 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from shapebeam import storage
-from shapebeam.errors import ShapebeamError, UsageError, unreadable
-from shapebeam.schemas.reasons import Reason
+from shapebeam.base import storage
+from shapebeam.base.errors import ShapebeamError, UsageError, unreadable
+from shapebeam.base.reasons import Reason
 from shapebeam.sources.entries import Entry, Problem
 from shapebeam.sources.kinds import Kind, kind_of, stem_of, suffix_of
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import xxhash
 
-from shapebeam import storage
-from shapebeam.errors import unreadable
+from shapebeam.base import storage
+from shapebeam.base.errors import unreadable
 from shapebeam.schemas.settings import Selection, Source
 from shapebeam.schemas.tables import hash63
 from shapebeam.sources.archives import Walk, reason_to_skip
@@ -52,11 +52,14 @@ class Scan:
 
     def _list(self) -> Iterator[File]:
         selection = self.source.selection
-        for file in list_files(self.source.location, self._outputs):
+        # A template may name the masks that `segment` wrote.
+        for file in list_files(self.source.location, self._outputs, with_outputs=bool(self._template)):
             path = file.path
             if self._template and self._template.is_mask(member := self._member(file)):
                 self._masks[member.lower()] = self.entry(file)
                 self.skipped["mask"] += 1
+            elif file.is_output:
+                continue
             elif path and not path.endswith("/") and (why := _reason_to_skip(path, selection)):
                 self.skipped[why] += 1
             else:

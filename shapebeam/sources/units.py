@@ -1,5 +1,6 @@
 """Units of work: entries in bundles that one worker reads and holds at once."""
 
+import json
 import uuid
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,11 +9,11 @@ from itertools import groupby
 
 import xxhash
 
-from shapebeam import storage
-from shapebeam.errors import BadInput
-from shapebeam.schemas.reasons import Reason
+from shapebeam.base import storage
+from shapebeam.base.errors import BadInput
+from shapebeam.base.reasons import Reason
 from shapebeam.sources.archives import READ_ERRORS, problem_of
-from shapebeam.sources.entries import Content, Entry, Problem, Span
+from shapebeam.sources.entries import Entry, Problem, Span
 
 UNIT_FILES = 512
 UNIT_BYTES = 24 << 20
@@ -25,7 +26,7 @@ class Unit:
     """The same for the same work, so that a second run finds the first one's results."""
     entries: tuple[Entry, ...]
     spool: str | None = None
-    """The file that holds its bytes until it is done, if they came from a stream."""
+    """The file that holds its bytes until it is done, unless they are all within reach of a worker."""
 
     @property
     def seconds(self) -> float:
@@ -65,18 +66,25 @@ def units(entries: Iterable[Entry], job: str = "") -> Iterator[Unit]:
 
 def spooled(unit: Unit, folder: storage.Folder) -> Unit:
     """The unit with the bytes that it holds moved to a file, which keeps them out of the scheduler."""
-    if not any(isinstance(entry.content, bytes) for entry in unit.entries):
+    if not any(isinstance(e.content, bytes) or isinstance(e.mask, bytes) or e.sidecar for e in unit.entries):
         return unit
     data, name = bytearray(), uuid.uuid4().hex
 
-    def moved(content: Content) -> Content:
-        if not isinstance(content, bytes):
-            return content
+    def moved(content: bytes) -> Span:
         data.extend(content)
         return Span(folder / name, len(content), len(data) - len(content))
 
-    entries = tuple(replace(entry, content=moved(entry.content)) for entry in unit.entries)
-    folder.write(name, bytes(data))
+    def light(entry: Entry) -> Entry:
+        return replace(
+            entry,
+            content=moved(entry.content) if isinstance(entry.content, bytes) else entry.content,
+            mask=moved(entry.mask) if isinstance(entry.mask, bytes) else entry.mask,
+            sidecar={},
+            spooled_sidecar=moved(json.dumps(entry.sidecar).encode()) if entry.sidecar else entry.spooled_sidecar,
+        )
+
+    entries = tuple(map(light, unit.entries))
+    folder.write(name, bytes(data), durable=False)
     return replace(unit, entries=entries, spool=name)
 
 
@@ -87,20 +95,25 @@ def held(entries: Iterable[Entry], folder: storage.Folder) -> list[Entry]:
 
 def fetch(entries: tuple[Entry, ...]) -> list[Entry]:
     """The entries with bytes, or a problem, in place of every span."""
-    spans = {content for entry in entries for content in (entry.content, entry.mask) if isinstance(content, Span)}
+    contents = (content for entry in entries for content in (entry.content, entry.mask, entry.spooled_sidecar))
+    spans = {content for content in contents if isinstance(content, Span)}
     ordered = sorted(spans, key=lambda span: (span.location, span.offset or 0))
     groups = [list(group) for _, group in groupby(ordered, lambda span: span.location)]
     with ThreadPoolExecutor(_REQUESTS) as pool:
         results = (pool.map if ordered and storage.is_remote(ordered[0].location) else map)(_fetch_file, groups)
         fetched = dict(zip(ordered, (content for result in results for content in result), strict=True))
-    return [
-        replace(
-            entry,
-            content=fetched[entry.content] if isinstance(entry.content, Span) else entry.content,
-            mask=fetched[entry.mask] if isinstance(entry.mask, Span) else entry.mask,
-        )
-        for entry in entries
-    ]
+    return [_filled(entry, fetched) for entry in entries]
+
+
+def _filled(entry: Entry, fetched: dict[Span, bytes | Problem]) -> Entry:
+    content = fetched[entry.content] if isinstance(entry.content, Span) else entry.content
+    mask = fetched[entry.mask] if isinstance(entry.mask, Span) else entry.mask
+    if entry.spooled_sidecar is None:
+        return replace(entry, content=content, mask=mask)
+    sidecar = fetched[entry.spooled_sidecar]
+    if isinstance(sidecar, Problem):
+        return replace(entry, content=sidecar)
+    return replace(entry, content=content, mask=mask, sidecar=json.loads(sidecar), spooled_sidecar=None)
 
 
 def _fetch_file(spans: list[Span]) -> list[bytes | Problem]:

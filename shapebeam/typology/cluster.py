@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
+from shapebeam.base.errors import ShapebeamError, UsageError
+from shapebeam.base.outputs import csv_bytes
+from shapebeam.base.ownership import mark_folder, own_file, own_folder
+from shapebeam.base.storage import Location
 from shapebeam.collection.filters import Filter
-from shapebeam.collection.reader import Collection
-from shapebeam.errors import ShapebeamError, UsageError
+from shapebeam.collection.snapshot import Collection
 from shapebeam.geometry.rings import Shape
-from shapebeam.outputs import csv_bytes, mark_folder, own_file, own_folder
-from shapebeam.sheets import render, svg_path
-from shapebeam.storage import Location
+from shapebeam.rendering.sheets import render, svg_path
 from shapebeam.typology.morphospace import Morphospace
 
 _FITTED, _DRAWN, _STEP = 20_000, 4000, 4096

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import faiss
 import numpy as np
 
-from shapebeam.arrays import Array
-from shapebeam.collection.reader import Collection
+from shapebeam.base.arrays import Array
+from shapebeam.collection.snapshot import Collection
 from shapebeam.geometry.rings import signed_area
-from shapebeam.learning.splits import connected
 from shapebeam.matching.overlay import gaps, laid_on
 from shapebeam.silhouettes import appearance
+from shapebeam.splitting.splits import connected
 
 _NEIGHBOURS = 12
 _LEAST_COSINE = 0.93

@@ -3,12 +3,13 @@
 import numpy as np
 import pyarrow as pa
 
-from shapebeam.arrays import Array
-from shapebeam.collection.reader import Collection
-from shapebeam.outputs import mark_folder, marked_parquet, own_file, own_folder, png_bytes
-from shapebeam.sheets import Tile, contact_sheet, outlined_image, silhouette_image
-from shapebeam.sources import original
-from shapebeam.storage import Location
+from shapebeam.base.arrays import Array
+from shapebeam.base.outputs import marked_parquet, png_bytes
+from shapebeam.base.ownership import mark_folder, own_file, own_folder
+from shapebeam.base.storage import Location
+from shapebeam.collection.snapshot import Collection
+from shapebeam.rendering import originals
+from shapebeam.rendering.sheets import Tile, contact_sheet, outlined_image, silhouette_image
 from shapebeam.typology.copies import find_copies
 
 _SHEET_GROUPS, _SHEET_MEMBERS = 40, 10
@@ -48,7 +49,7 @@ def duplicates(collection: Location, out: Location | None = None) -> pa.Table:
 
 def _tiles(collection: Collection, group: Array) -> list[Tile]:
     shown, tiles = group[:_SHEET_MEMBERS], []
-    for row, shape in zip(collection.rows(shown, original.COLUMNS), collection.shapes(shown), strict=True):
-        picture = original.original_picture(row)
+    for row, shape in zip(collection.rows(shown, originals.COLUMNS), collection.shapes(shown), strict=True):
+        picture = originals.original_picture(row)
         tiles.append(Tile(outlined_image(picture, []) if picture else silhouette_image(shape), row["member"]))
     return tiles

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.geometry.rings import Shape, polygon
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.matching.overlay import laid_on

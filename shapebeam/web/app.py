@@ -11,8 +11,8 @@ from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from shapebeam.errors import ShapebeamError, UsageError
-from shapebeam.storage import Location
+from shapebeam.base.errors import ShapebeamError, UsageError
+from shapebeam.base.storage import Location
 from shapebeam.web import models
 from shapebeam.web.guard import Guard, is_loopback
 from shapebeam.web.library import Library

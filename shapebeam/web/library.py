@@ -7,18 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
+from shapebeam.base.errors import ShapebeamError, UsageError
+from shapebeam.base.storage import Location
 from shapebeam.collection.filters import Filter
-from shapebeam.errors import ShapebeamError, UsageError
+from shapebeam.geometry.canvas import frame
 from shapebeam.geometry.rings import Shape, packed
 from shapebeam.geometry.shapes import Shapes
+from shapebeam.rendering.sheets import path_data
+from shapebeam.schemas.options import RankOptions
 from shapebeam.schemas.settings import Extraction, Method, Source
-from shapebeam.scn.canvas import frame
 from shapebeam.searching.queries import batch_of
 from shapebeam.searching.searcher import Searcher
-from shapebeam.sheets import path_data
-from shapebeam.silhouettes.extract import extract
-from shapebeam.storage import Location
+from shapebeam.stages.extract import extract
 from shapebeam.typology.cluster import sampled
 from shapebeam.typology.duplicates import copy_groups
 from shapebeam.typology.morphospace import Morphospace
@@ -70,7 +71,7 @@ class Version:
     def _answer(self, shape: Shapes, query: models.Figure, how: models.Ranking) -> models.Answer:
         predictor = self.searcher.predictor
         with self._searching:
-            (hits,) = self.searcher.hits(shape, {"k": how.k, "rank": how.rank, "where": how.where})
+            (hits,) = self.searcher.hits(shape, RankOptions(how.k, how.rank, where=how.where))
             chances = (
                 predictor.probabilities(shape, predictor.model.embed(shape))[0]
                 if predictor.card.classes

@@ -8,11 +8,11 @@ import numpy as np
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
+from shapebeam.base.outputs import csv_bytes
 from shapebeam.collection.status import Status, status
-from shapebeam.outputs import csv_bytes
-from shapebeam.sheets import picture_around, silhouette_image
-from shapebeam.sources import original
+from shapebeam.rendering import originals
+from shapebeam.rendering.sheets import picture_around, silhouette_image
 from shapebeam.web import models
 from shapebeam.web.library import Version
 
@@ -108,8 +108,8 @@ def shapes(version: Newest, listing: Listing) -> models.Rows:
 @api.get("/shapes/{id}/picture", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
 def picture(version: Newest, position: Position) -> Response:
     """The shape in its original picture or, if that is out of reach, its silhouette."""
-    (row,), (shape,) = version.collection.rows(position, original.COLUMNS), version.collection.shapes(position)
-    found, buffer = original.original_picture(row, 2 * _PICTURE), io.BytesIO()
+    (row,), (shape,) = version.collection.rows(position, originals.COLUMNS), version.collection.shapes(position)
+    found, buffer = originals.original_picture(row, 2 * _PICTURE), io.BytesIO()
     (picture_around(found, shape, _PICTURE) if found else silhouette_image(shape, _PICTURE)).save(
         buffer, "JPEG", quality=88
     )

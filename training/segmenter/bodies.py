@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.generated import FAMILIES, families, generate
 from shapebeam.generated.sketch import profile
 from shapebeam.geometry.raster import portrait

@@ -6,7 +6,7 @@ from enum import Enum, auto
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from training.segmenter.dice import Dice, Size
 
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from training.segmenter.backdrops import add_dust
 from training.segmenter.bodies import blob, filled
 from training.segmenter.canvas import Canvas, Role, Sprite, blurred, flat, mixed, rgb

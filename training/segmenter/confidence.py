@@ -12,8 +12,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from shapebeam.allocator import keep_freed_memory
-from shapebeam.arrays import Array
+from shapebeam.base.allocator import keep_freed_memory
+from shapebeam.base.arrays import Array
 from shapebeam.silhouettes import photos
 from shapebeam.silhouettes.cutout import above
 from shapebeam.silhouettes.inference import find_maps

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from shapebeam.generated import FAMILIES, families
 from shapebeam.silhouettes.cutout import without_holes
 from training.segmenter.bodies import of_family, silhouette

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from training.segmenter.canvas import Canvas, Role, Sprite, cover, flat, mixed
 from training.segmenter.dice import Dice, Size
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from shapebeam.allocator import keep_freed_memory
-from shapebeam.arrays import Array
-from shapebeam.scn.device import choose_device, mixed_precision
+from shapebeam.base.allocator import keep_freed_memory
+from shapebeam.base.arrays import Array
+from shapebeam.base.device import choose_device, mixed_precision
 from shapebeam.silhouettes.decode import resized
 from shapebeam.silhouettes.inference import find_maps
 from shapebeam.silhouettes.learned import DEFAULT, Backbone, Head

@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from training.icons import icon_pictures
 
 _ART_SIDE, _PHOTO_SIDE = 256, 1400

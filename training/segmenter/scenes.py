@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from training.segmenter import cells
 from training.segmenter.backdrops import add_dust, add_margins, backdrop_colour, cluttered, plain
 from training.segmenter.bodies import blob, body, painted, silhouette, trimmed

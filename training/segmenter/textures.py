@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from shapebeam.arrays import Array
+from shapebeam.base.arrays import Array
 from training.segmenter.canvas import blurred, cover, flat, mixed, pixels_of, rgb
 from training.segmenter.dice import Dice, Size
 

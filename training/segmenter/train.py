@@ -19,9 +19,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import parametrize
 
-from shapebeam.allocator import keep_freed_memory
-from shapebeam.arrays import Array
-from shapebeam.scn.device import choose_device, mixed_precision
+from shapebeam.base.allocator import keep_freed_memory
+from shapebeam.base.arrays import Array
+from shapebeam.base.device import choose_device, mixed_precision
 from shapebeam.silhouettes.decode import resized
 from shapebeam.silhouettes.maps import SIDE
 from shapebeam.silhouettes.network import Network

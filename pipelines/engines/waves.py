@@ -1,0 +1,65 @@
+"""Running pipelines a few at a time, and following their tasks by the receipts that they leave."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Any, Generic
+
+from shapebeam.base.errors import ShapebeamError
+from shapebeam.collection.receipts import Receipts
+from shapebeam.pipelines.engines.engine import AnyTask, Chain, Engine
+from shapebeam.schemas.manifest import Receipt
+
+
+@dataclass
+class _Wave(Generic[AnyTask]):
+    waiting: list[AnyTask]
+    outcome: Future[None]
+
+
+def run_waves(
+    engine: Engine, tasks: Iterator[AnyTask], chain: Chain, receipts: Receipts
+) -> Iterator[tuple[AnyTask, Receipt | None]]:
+    """`tasks` is read only when there is room for another wave."""
+    waves: list[_Wave[AnyTask]] = []
+    pool = ThreadPoolExecutor(engine.waves_at_once)
+    try:
+        while True:
+            while len(waves) < engine.waves_at_once and (some := engine.next_wave(tasks)):
+                waves.append(_Wave(some, pool.submit(_finish, engine.pipeline(some, chain))))
+            if not waves:
+                return
+            started, running = time.monotonic(), len(waves)
+            yield from _collect(engine, waves, receipts)
+            if len(waves) == running:  # Looking for receipts should take a small share of the time.
+                wait([wave.outcome for wave in waves], max(0.1, 5 * (time.monotonic() - started)), "FIRST_COMPLETED")
+    finally:
+        pool.shutdown(wait=engine.waits_for_waves)
+
+
+def _finish(pipeline: Any) -> None:
+    # Checking that the pipeline survives its portable form is for the tests, and takes as long as running it.
+    pipeline.run(test_runner_api=False).wait_until_finish()
+
+
+def _collect(
+    engine: Engine, waves: list[_Wave[AnyTask]], receipts: Receipts
+) -> Iterator[tuple[AnyTask, Receipt | None]]:
+    for wave in list(waves):
+        over = wave.outcome.done()
+        found = [(task, receipts.find(task.name)) for task in wave.waiting]
+        wave.waiting = [task for task, receipt in found if receipt is None]
+        if len(wave.waiting) < len(found):
+            engine.note_success()
+        yield from ((task, receipt) for task, receipt in found if receipt)
+        if over:
+            waves.remove(wave)
+            error = wave.outcome.exception()
+            # Beam wraps what it cannot rebuild with the step's name added, such as a full disk's error.
+            cause = error and error.__context__
+            if error and not engine.lost_a_worker(error):
+                raise cause if isinstance(cause, OSError | ShapebeamError) else error
+            if wave.waiting and not error:
+                raise ShapebeamError(f"the workers left no results in {receipts.root.location}; can they reach it?")
+            yield from ((task, None) for task in wave.waiting)

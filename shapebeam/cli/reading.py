@@ -1,0 +1,107 @@
+"""Commands that read a collection."""
+
+from typing import Any
+
+import click
+
+import shapebeam
+from shapebeam.cli import options as shared
+from shapebeam.cli.options import given
+from shapebeam.cli.printing import print_json, print_table, say
+from shapebeam.cli.summaries import place_of, print_answer, print_status
+
+
+@click.command()
+@shared.collection
+@click.argument("queries", nargs=-1, required=True)
+@click.option("-k", type=int, help="Hits for each query. [10]")
+@shared.together(shared.ranking, shared.where)
+@click.option("--model", metavar="FOLDER", help="A trained model with what --method has learned.")
+@click.option("--step", type=click.IntRange(0), help="With --method cascade, how many classes to pass over.")
+@click.option("--sheet", metavar="FILE.png", help="Draw the queries and their hits.")
+@shared.together(shared.reading, shared.device, shared.as_json)
+def search(collection: str, queries: tuple[str, ...], sheet: str | None, as_json: bool, **options: Any) -> None:
+    """Find the shapes most like each query: an image, outline, folder, glob, archive, or a member's name."""
+    from shapebeam.base.outputs import png_bytes, write_file
+    from shapebeam.base.ownership import own_file
+    from shapebeam.searching.results import SHEET_QUERIES, Results
+
+    sheet, shown = sheet and own_file(sheet, ".png"), Results()
+    searcher = shapebeam.Searcher(collection, options.pop("model"), options.pop("device") or "auto")
+    settings: Any = given(options)
+    for answer in searcher.answers(queries, settings, [sheet] if sheet else []):
+        print_json(answer.as_json()) if as_json else print_answer(answer)
+        shown += [answer] * (len(shown) < SHEET_QUERIES and not answer.error)
+    if sheet:
+        write_file(sheet, png_bytes(shown.sheet()))
+
+
+@click.command()
+@shared.collection
+@click.option("--history", is_flag=True, help="List the versions that are kept.")
+@click.option("--doubtful", is_flag=True, help="List the doubtful silhouettes.")
+@click.option("--failures", is_flag=True, help="List the files that gave no shape.")
+@shared.as_json
+def status(collection: str, history: bool, doubtful: bool, failures: bool, as_json: bool) -> None:
+    """Summarise a collection."""
+    if doubtful or failures:
+        from shapebeam.collection.status import doubtful_rows, failure_rows
+
+        rows = doubtful_rows(collection) if doubtful else failure_rows(collection)
+        if as_json:
+            list(map(print_json, rows))
+        elif rows:
+            print_table([name.capitalize() for name in rows[0]], [list(row.values()) for row in rows])
+        else:
+            say("There are none.")
+        return
+    found = shapebeam.status(collection, history)
+    print_json(found.model_dump(mode="json")) if as_json else print_status(found)
+
+
+@click.command()
+@shared.collection
+@click.option("--out", metavar="FOLDER", help="For duplicates.parquet and a contact sheet.")
+@shared.as_json
+def duplicates(collection: str, out: str | None, as_json: bool) -> None:
+    """Group the copies of each picture, however they were turned, rescaled or encoded."""
+    rows = shapebeam.duplicates(collection, out).to_pylist()
+    if as_json:
+        for row in rows:
+            print_json(row | {"id": str(row["id"])})
+    elif rows and not out:
+        print_table(
+            ["Group", "Shape", "Source"],
+            [(r["group"], place_of(r["member"], r["page"], r["object"]), r["source"]) for r in rows],
+        )
+    say(f"{len(rows):,} shapes are in {rows[-1]['group'] if rows else 0:,} groups of copies.")
+
+
+@click.command()
+@shared.collection
+@click.option("--out", metavar="FOLDER", help="For the tables and the morphospace.")
+@click.option("--groups", type=int, help="How many. By default as many as separate best, from 3 to 12.")
+@shared.choice("--by", "outline embedding", "outline suits variants of one thing, embedding mixed things. [outline]")
+@shared.together(shared.where, shared.as_json)
+def cluster(as_json: bool, **options: Any) -> None:
+    """Sort a collection's shapes into types."""
+    rows = shapebeam.cluster(**given(options)).groups.to_pylist()
+    if as_json:
+        for row in rows:
+            print_json(row | {"id": str(row["id"])})
+    else:
+        print_table(
+            ["Group", "Shapes", "Most typical"],
+            [(r["group"], r["shapes"], place_of(r["member"], r["page"], r["object"])) for r in rows],
+        )
+
+
+@click.command()
+@shared.collection
+@click.option("--host", help="Any address but loopback needs a token. [127.0.0.1]")
+@click.option("--port", type=click.IntRange(0, 65535), help="[8000]")
+@click.option("--token", envvar="SHAPEBEAM_TOKEN", help="What clients must present. Better set as SHAPEBEAM_TOKEN.")
+@shared.device
+def serve(**options: Any) -> None:
+    """Serve a page and an HTTP API for searching and browsing."""
+    shapebeam.serve(**given(options), ready=lambda url: say(f"Serving at {url}"))

@@ -1,0 +1,171 @@
+"""From a plan and the receipts of what was read, to the next version's files and manifest."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Protocol
+
+from shapebeam.base.errors import ShapebeamError
+from shapebeam.base.reasons import INCOMPLETE, PASSING
+from shapebeam.collection.index.shards import SMALL_SHARD, ShardTask, plan_shards
+from shapebeam.collection.planning.changes import Changes, refuse_large_loss
+from shapebeam.collection.planning.database import table_of
+from shapebeam.collection.planning.plan import Plan
+from shapebeam.collection.planning.revisions import Revision, Stored, plan_revisions
+from shapebeam.labels import twins
+from shapebeam.labels.report import columns_needed, report_rows
+from shapebeam.schemas.manifest import FORMAT, Manifest, Part, Receipt, Shard
+from shapebeam.schemas.reports import LabelReport, ShapeCounts
+from shapebeam.schemas.settings import UNREAD, Source
+from shapebeam.schemas.tables import FAILURES, ROWS, Failure
+
+
+class Workers(Protocol):
+    """Each method gives the tasks' receipts by name."""
+
+    def revise(self, tasks: Sequence[Revision]) -> dict[str, Receipt]: ...
+
+    def index(self, tasks: Sequence[ShardTask]) -> dict[str, Receipt]: ...
+
+
+class NextVersion:
+    """Call `write_table`, `write_index` and `manifest` in turn. Nothing that they write is seen until a commit."""
+
+    def __init__(self, plan: Plan, receipts: Sequence[Receipt], workers: Workers) -> None:
+        self._plan, self._workers, self._base = plan, workers, plan.base
+        self._written = [receipt for receipt in receipts if receipt.part]
+        self._by_key = {source.key: source for source in plan.sources}
+        before = self._base.sources if self._base else ()
+        self._before = {source.location: source for source in before if source.key in self._by_key}
+        """The sources that remain, as the stored rows know them."""
+        self.relabelled = 0
+        self.task_names: list[str] = []
+        self._parts: list[Part] = []
+        self._heirs: dict[str, Part] = {}
+        """By an earlier part's path, the part that has its vectors now."""
+        self._shards: list[Shard] = []
+
+        if not plan.consumed and (missing := sum(receipt.unaccounted for receipt in receipts)):
+            raise ShapebeamError(f"{missing} files gave neither a row nor a failure, so nothing was committed")
+        new_parts = [receipt.part for receipt in self._written if receipt.part]
+        twins.check(plan.store.tables(new_parts, twins.COLUMNS))
+        fresh = [failure for receipt in receipts for failure in receipt.failures]
+        spared = {(failure.source, failure.file) for failure in fresh if failure.code in INCOMPLETE}
+        spared |= {place for place, is_whole in plan.delivered.items() if not is_whole}
+        self.changes = Changes(plan.inventory, new_parts, spared, plan.delivered)
+        if not plan.allow_drop:
+            self.changes.check_losses((source.location for source in plan.sources), fresh)
+        if any(not receipt.stamps for receipt in receipts) and plan.consumed:  # Receipts of format 1 have none.
+            plan.ledger.adopt(fresh)
+        self.failures = self._standing(fresh)
+
+    def _standing(self, fresh: list[Failure]) -> list[Failure]:
+        """The new version's failures: this run's, and the old ones of files that it left alone."""
+        plan, ledger = self._plan, self._plan.ledger
+        ledger.retry_later((failure.source, failure.file) for failure in fresh if failure.code in PASSING)
+        shadowed = ledger.shadowed_among((failure.source, failure.file) for failure in fresh)
+        fresh = [failure for failure in fresh if (failure.source, failure.file) not in shadowed]
+        redone = ledger.redone_among((failure.source, failure.file) for failure in plan.failures)
+        redone -= {place for place, is_whole in plan.delivered.items() if not is_whole}
+        # Messages that named no source are remembered from commit to commit, until another job runs.
+        sources = {*self._before, ""} if plan.consumed else self._before.keys()
+        old = {f for f in plan.failures if (f.source, f.file) not in redone and f.source in sources}
+        return [*(old - set(fresh)), *(dict.fromkeys(fresh) if plan.consumed else fresh), *self.changes.collisions]
+
+    def write_table(self) -> None:
+        revisions = plan_revisions(self._stored_parts(), self._plan.recipe)
+        done = self._workers.revise([item for item in revisions if isinstance(item, Revision)])
+        self.task_names += done
+        old, uncatalogued = set(self._base.features if self._base else ()), Counter[str]()
+        for item in revisions:
+            part = item if isinstance(item, Part) else done[item.name].part
+            assert part
+            self._parts.append(part)
+            if earlier := item if isinstance(item, Part) else item.continues:
+                self._heirs[earlier.path] = part
+            if isinstance(item, Revision) and item.pieces[0].part in old:
+                self.relabelled += done[item.name].relabelled
+                uncatalogued.update(done[item.name].uncatalogued)
+        if uncatalogued and not self._plan.allow_drop:
+            self._check_catalogues(uncatalogued)
+
+    def _stored_parts(self) -> list[Stored]:
+        """The old parts and then the new ones, each with what it must be brought up to date with."""
+        base, by_location = self._base, {source.location: source for source in self._plan.sources}
+        settled = {path for shard in (base.shards if base else ()) if shard.rows > SMALL_SHARD for path in shard.parts}
+        old = {location: (source, self._by_key[source.key]) for location, source in self._before.items()}
+        made = [(base.recipe, old, _relabels(old))] * len(base.features) if base else []
+        for receipt in self._written:
+            pairs = {s.location: (s, by_location[s.location]) for s in receipt.sources if s.location in by_location}
+            made.append((receipt.recipe or self._plan.recipe, pairs, _relabels(pairs)))
+        named = self.changes.sources_by_part() if any(relabelled for *_, relabelled in made) else {}
+        stored = []
+        for number, (piece, (recipe, pairs, relabelled)) in enumerate(zip(self.changes.pieces(), made, strict=True)):
+            locations = named.get(number, []) if not relabelled.isdisjoint(named.get(number, [])) else []
+            sources = {location: self._labelling(pairs[location][1]) for location in locations}
+            stored.append(Stored(piece, recipe, sources, piece.part.path in settled))
+        return stored
+
+    def _labelling(self, source: Source) -> Source:
+        is_unread = source.key in self._plan.unreachable and source.labelling.labels
+        return source.replaced(catalogues_stamp=UNREAD) if is_unread else source
+
+    def _check_catalogues(self, uncatalogued: Counter[str]) -> None:
+        """A catalogue that was cut short is guarded against as lost rows are. One that the user replaced is not."""
+        totals = self._plan.inventory.rows_by_source()
+        for location, before in self._before.items():
+            now = self._by_key[before.key]
+            if now.labelling == before.labelling and (lost := uncatalogued[now.location]):
+                deed = f"take the catalogue's values from {lost} of the {totals[location]} rows of {now.location}"
+                refuse_large_loss(lost, totals[location], deed)
+
+    def write_index(self) -> None:
+        plan, old, lost = self._plan, self._base.shards if self._base else (), self._plan.lost
+        if self._base and self._base.index_memory != plan.index_memory:
+            lost |= {shard.index.path for shard in old}
+        shards = plan_shards(self._parts, self._heirs, old, plan.index_memory, lost)
+        done = self._workers.index([item for item in shards if not isinstance(item, Shard)])
+        self.task_names += done
+        self._shards = [
+            shard for item in shards if (shard := item if isinstance(item, Shard) else done[item.name].shard)
+        ]
+
+    def summaries(self) -> tuple[LabelReport, ShapeCounts]:
+        """Raises ShapebeamError if a catalogue fits no row."""
+        sources = list(map(self._labelling, self._plan.sources))
+        labels, shapes = report_rows(self._plan.store.tables(self._parts, columns_needed(sources)), sources)
+        unread = {location for s in sources if s.catalogues_stamp == UNREAD for location in s.labelling.labels}
+        earlier = [
+            report for report in (self._base.labels.catalogues if self._base else ()) if report.location in unread
+        ]
+        return labels.replaced(catalogues=(*labels.catalogues, *earlier)), shapes
+
+    def manifest(self, action: str, summaries: tuple[LabelReport, ShapeCounts]) -> Manifest:
+        plan, store = self._plan, self._plan.store
+        moves = {location: self._by_key[source.key].location for location, source in self._before.items()}
+        failures = sorted(row._replace(source=moves.get(row.source, row.source)) for row in self.failures)
+        # Rows that should have been labelled anew, and could not be, will be once their catalogue is back.
+        same = {source.key for source in self._before.values() if source.naming == self._by_key[source.key].naming}
+        sources = [source if source.key in same else self._labelling(source) for source in plan.sources]
+        return Manifest(
+            format=FORMAT,
+            version=self._base.version + 1 if self._base else 1,
+            created=datetime.now(UTC),
+            action=action,
+            recipe=plan.recipe,
+            index_memory=plan.index_memory,
+            keep_days=plan.keep_days,
+            sources=tuple(sorted(sources, key=lambda source: source.key)),
+            # Readers of the plain folder need a file to learn the columns from.
+            features=tuple(self._parts) or (store.put_table("features", ROWS.empty_table()),),
+            failures=store.put_table("failures", table_of(failures, FAILURES)),
+            ledger=plan.ledger.save(moves),
+            shards=tuple(self._shards),
+            labels=summaries[0],
+            shapes=summaries[1],
+        )
+
+
+def _relabels(sources: Mapping[str, tuple[Source, Source]]) -> set[str]:
+    """The locations whose rows get another source, label or fields. Each has its source as it was and as it will be."""
+    return {location for location, (before, after) in sources.items() if before.naming != after.naming}

@@ -1,1 +1,0 @@
-"""The model that turns a shape into the vector that is indexed."""

@@ -1,0 +1,1 @@
+"""A model's folder, its networks, and the embeddings and classes that they give."""

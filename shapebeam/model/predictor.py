@@ -1,0 +1,60 @@
+"""A model folder at work: embeddings and, if it has classes, their probabilities."""
+
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import safetensors.numpy
+import torch
+
+from shapebeam.base.arrays import Array
+from shapebeam.geometry.canvas import canvases
+from shapebeam.geometry.shapes import Shapes
+from shapebeam.model.classifier import Classifier, softmax
+from shapebeam.model.embedding import VIEWS, Embedded, Model, read_network
+from shapebeam.model.features import Features
+from shapebeam.model.files import CLASSIFIER, ModelFiles, model_as_it_was
+from shapebeam.model.scn.network import classifier
+from shapebeam.model.views import Views
+from shapebeam.schemas.tables import vector_column
+
+
+class Predictor:
+    def __init__(self, files: ModelFiles, device: str) -> None:
+        self.card = files.card
+        self.model = Model(read_network(files), device)
+        self.arrays = safetensors.numpy.load(files.contents[CLASSIFIER]) if self.card.classes else {}
+
+    def columns(self, shapes: Shapes, views: Views) -> dict[str, pa.Array]:
+        embedded = self.model.embed(shapes, views)
+        columns = {"scn": vector_column(embedded.scn), "embedding": vector_column(embedded.embedding)}
+        if not self.card.classes:
+            return columns
+        chances = self.probabilities(shapes, embedded)
+        return columns | {
+            "predicted_label": pa.array(np.array(self.card.classes)[chances.argmax(1)], pa.string()),
+            "probability": pa.array(chances.max(1), pa.float32()),
+        }
+
+    def probabilities(self, shapes: Shapes, embedded: Embedded) -> Array:
+        if not len(shapes):
+            return np.empty((0, len(self.card.classes)))
+        if self.card.method == "scn":
+            return softmax(view_scores(self.model, self.arrays, shapes).mean(1) * self.arrays["sharpness"])
+        features = Features(shapes, lambda _: embedded.vectors())
+        return Classifier(self.card.inputs, self.arrays).probabilities(features)
+
+
+@torch.inference_mode()
+def view_scores(model: Model, arrays: dict[str, Array], shapes: Shapes) -> Array:
+    """Log probabilities (shapes, views, classes) from SCN's published head, whose weights are in `arrays`."""
+    head = classifier(len(arrays["2.bias"])).to(model.device)
+    head.load_state_dict({name: torch.from_numpy(arrays[name]) for name in head.state_dict()})
+    steps = model.view_features(Views(canvases(shapes), VIEWS))
+    return torch.cat([head(features.float()) for features in steps]).cpu().numpy()
+
+
+@lru_cache(maxsize=2)
+def load_predictor(location: str, fingerprint: str, device: str) -> Predictor:
+    """Once a process. `fingerprint` tells a model from a later one in the same folder."""
+    return Predictor(model_as_it_was(location, fingerprint), device)

@@ -1,0 +1,1 @@
+"""Dividing shapes into sides, so that those of one group stay together."""

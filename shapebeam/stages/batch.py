@@ -1,0 +1,55 @@
+"""The one record that passes through every stage."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+import pyarrow as pa
+
+from shapebeam.geometry.shapes import Shapes
+from shapebeam.model.views import Views
+from shapebeam.schemas.manifest import ReadFile
+from shapebeam.schemas.settings import Source
+from shapebeam.schemas.tables import ROWS, Failure
+from shapebeam.sources.entries import Entry
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some hundreds of files on their way to becoming rows.
+
+    Failures travel with the batch, because Beam's Dask runner mixes up tagged outputs.
+    """
+
+    name: str
+    entries: tuple[Entry, ...] = ()
+    """The files, until their silhouettes are extracted."""
+    table: pa.Table = field(default_factory=ROWS.empty_table)
+    """A row a shape. Each stage adds its columns."""
+    shapes: Shapes = field(default_factory=lambda: Shapes.of([]))
+    """The table's shapes, ready to compute with."""
+    views: Views | None = None
+    reused: pa.Table | None = None
+    """Further rows, whose content was known already and is complete."""
+    failures: tuple[Failure, ...] = ()
+    read: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    sources: tuple[Source, ...] = ()
+    files: tuple[ReadFile, ...] = ()
+    """The files on storage that it was read from."""
+    relabelled: int = 0
+    """Stored rows whose label, fields or sizes have changed."""
+    uncatalogued: Counter[str] = field(default_factory=Counter)
+    """Of those, by source, the rows that have lost their catalogue's label or all their fields."""
+    descriptors: tuple[str, ...] = ()
+    model: tuple[str, str] | None = None
+    """The folder and fingerprint of the model that made the embeddings."""
+
+    def with_columns(self, columns: dict[str, pa.Array]) -> "Batch":
+        kept = {name: self.table[name] for name in self.table.column_names}
+        return replace(self, table=pa.table(kept | columns))
+
+    def rows(self) -> pa.Table:
+        """The new rows and the reused ones."""
+        if self.reused is None:
+            return self.table
+        return pa.concat_tables([self.table, self.reused.select(self.table.column_names).cast(self.table.schema)])

@@ -1,0 +1,117 @@
+"""From a batch of files to a batch of rows. A file that gives no shape gives a failure instead."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+
+from shapebeam.base.errors import BadInput
+from shapebeam.base.ownership import SHEET_MARK
+from shapebeam.base.reasons import Reason
+from shapebeam.geometry.shapes import Shapes
+from shapebeam.geometry.sizes import sizes_of
+from shapebeam.labels import labelled
+from shapebeam.outlines import read_outlines
+from shapebeam.schemas.tables import EXTRACTION, ROWS, row_id
+from shapebeam.schemas.units import COORDINATE, UNNAMED, Scale, parse_length
+from shapebeam.silhouettes.batching import Outcome, Place, Queue, attempt
+from shapebeam.silhouettes.decode import ImageFile
+from shapebeam.silhouettes.objects import Silhouette
+from shapebeam.silhouettes.pages import Page
+from shapebeam.sources.entries import Entry
+from shapebeam.sources.kinds import Kind, kind_of, suffix_of, unwrapped
+from shapebeam.stages.batch import Batch
+
+
+def origin_of(entry: Entry, page: int, number: int) -> tuple[object, ...]:
+    """The values of the ORIGIN columns, still without label and fields."""
+    source = entry.source
+    identity = row_id(source.key, entry.member, entry.repeat, page, number)
+    return identity, source.location, entry.file, entry.member, entry.repeat, None, None, None, entry.sidecar or None
+
+
+def extract(batch: Batch, device: str = "auto", most: int | None = None) -> Batch:
+    """It stops after `most` shapes and failures."""
+    rows, shapes, failures, skipped = [], [], list(batch.failures), Counter(batch.skipped)
+    results = sorted(islice(_results(batch.entries, device), most), key=lambda result: result[0])
+    for (index, _), result in results:
+        entry = batch.entries[index]
+        if result is None:
+            skipped[f".{suffix_of(entry.member)}"] += 1
+        elif isinstance(result, BadInput):
+            failures.append(entry.failure("extract", result.code, str(result)))
+        else:
+            rows.append((*origin_of(entry, result.page, result.number), *_content(entry, result)))
+            shapes.append(result.shape)
+    packed = Shapes.of(shapes)
+    columns = [pa.array([row[i] for row in rows], field.type) for i, field in enumerate(list(ROWS)[:-1])]
+    table = labelled(pa.table([*columns, packed.to_arrow()], schema=ROWS), batch.sources)
+    read = batch.read - (skipped.total() - batch.skipped.total())
+    return replace(batch, entries=(), table=table, shapes=packed, failures=tuple(failures), skipped=skipped, read=read)
+
+
+def _content(entry: Entry, found: Silhouette) -> tuple[object, ...]:
+    """The values of the CONTENT columns, but for the shape."""
+    points = np.concatenate(found.shape) if len(found.shape) > 1 else found.shape[0]
+    low, high = points.min(0), points.max(0)
+    return (
+        *(entry.sha256, entry.content_key, found.page, found.number, found.notes or None, *found.size),
+        *(found.method, EXTRACTION, found.confidence, found.appearance, [*low.tolist(), *(high - low).tolist()]),
+        *(*sizes_of(found.shape, found.scale), found.scale),
+    )
+
+
+def _results(entries: tuple[Entry, ...], device: str) -> Iterator[tuple[Place, Outcome | None]]:
+    """None stands for a text file that is not an outline, or for one of our own contact sheets."""
+    queue = Queue(device)
+    for index, entry in enumerate(entries):
+        content = entry.content
+        assert isinstance(content, bytes)
+        if kind_of(entry.member) == Kind.OUTLINE:
+            outlines = attempt(_read_text, entry, content)
+            yield from (((index, 0), one) for one in ([outlines] if isinstance(outlines, BadInput) else outlines))
+        elif SHEET_MARK.encode() in content[:100]:
+            yield (index, 0), None
+        else:
+            yield from _read_image(entry, content, index, queue)
+    yield from queue.flush()
+
+
+def _read_image(entry: Entry, content: bytes, index: int, queue: Queue) -> Iterator[tuple[Place, Outcome]]:
+    file = attempt(ImageFile, content)
+    numbers = file if isinstance(file, BadInput) else attempt(file.pages)
+    if isinstance(numbers, BadInput):
+        yield (index, 0), numbers
+        return
+    assert isinstance(file, ImageFile)
+    mask = entry.mask if isinstance(entry.mask, bytes) else None
+    for number in numbers:
+        page = attempt(Page, file, number, mask, entry.source.extraction)
+        yield from queue.add((index, number), page, f"page {number + 1}: " if len(numbers) > 1 else "")
+
+
+def _read_text(entry: Entry, content: bytes) -> list[Outcome | None]:
+    settings, outlines = entry.source.extraction, read_outlines(content, suffix_of(unwrapped(entry.member)))
+    if not outlines:
+        # A file that the user named must not be passed over.
+        named = not entry.file and entry.source.location.endswith("/" + entry.member)
+        return [BadInput(Reason.BAD_OUTLINE, "it has no columns of x and y") if named else None]
+    # Where only some specimens have a scale, the others have no sizes rather than sizes in another unit.
+    needs_scale = settings.scale == "file" or settings.scale_bar or any(outline.scale for outline in outlines)
+    results: list[Outcome | None] = []
+    for number, outline in enumerate(outlines):
+        scale = None if needs_scale else COORDINATE
+        if settings.scale not in (None, "file"):
+            scale = parse_length(settings.scale)
+        elif outline.scale:
+            scale = Scale(outline.scale, UNNAMED)
+        try:
+            shape = outline.shape(settings.y_up)
+            results.append(Silhouette(shape, "outline", 1.0, number=number, notes=outline.notes, scale=scale))
+        except BadInput as error:
+            name = " ".join(islice(outline.notes.values(), 2)) or number + 1
+            results.append(BadInput(error.code, f"outline {name}: {error}") if len(outlines) > 1 else error)
+    return results

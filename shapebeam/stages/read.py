@@ -1,0 +1,74 @@
+"""From units of work, or from paths, to batches of files."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from shapebeam.base.errors import ShapebeamError
+from shapebeam.base.reasons import Reason
+from shapebeam.base.storage import is_remote
+from shapebeam.schemas.manifest import ReadFile
+from shapebeam.schemas.options import ReadOptions
+from shapebeam.schemas.tables import Failure
+from shapebeam.sources.entries import Entry, Problem
+from shapebeam.sources.finding import Listed, all_entries
+from shapebeam.sources.kinds import Kind, kind_of, readable
+from shapebeam.sources.listing import File, in_order
+from shapebeam.sources.scan import Scan
+from shapebeam.sources.units import Unit, fetch, units
+from shapebeam.stages.batch import Batch
+from shapebeam.stages.sources import make_sources
+
+_SECRETS = re.compile(r"(?<=://).*@|\?.*", re.DOTALL)  # A URL's credentials and its query.
+Work = Unit | Listed | str | bytes | os.PathLike[str]
+"""A unit that was planned, an archive that one worker must stream, or a source's path."""
+
+
+def read(work: Work, options: ReadOptions) -> Iterator[Batch]:
+    """`options` are for a path. Planned work has its own."""
+    if isinstance(work, Unit):
+        return iter([read_unit(work)])
+    if isinstance(work, tuple):
+        return map(read_unit, units(all_entries([work])))
+    return _read_path(os.fsdecode(work).rstrip("\r\n"), options)
+
+
+def _read_path(path: str, options: ReadOptions) -> Iterator[Batch]:
+    """A path that is of no use gives a failure, as one bad message must not stop a stream of them."""
+    try:
+        scan = Scan(make_sources(path, options)[0])
+        files = in_order(scan.files())
+    except (ShapebeamError, ValueError) as error:
+        shown = _SECRETS.sub("", path) if is_remote(path) else path
+        failure = Failure("", "", readable(shown), "read", Reason.UNSUPPORTED, readable(str(error)))
+        return iter([Batch("refused", failures=(failure,), read=1)])
+    except OSError as error:
+        files = [File("", Problem(Reason.UNREADABLE, error.strerror or str(error)))]
+    return map(read_unit, units(all_entries((scan, scan.entry(file)) for file in files)))
+
+
+def read_unit(unit: Unit) -> Batch:
+    entries, failures = [], []
+    for entry in fetch(unit.entries):
+        if isinstance(entry.content, Problem):
+            failures.append(entry.failure("read", *entry.content))
+        elif isinstance(entry.mask, Problem):
+            code = entry.mask.code if entry.mask.code == Reason.UNREADABLE else Reason.BAD_MASK
+            failures.append(entry.failure("read", code, f"its mask cannot be read: {entry.mask.reason}"))
+        else:
+            digest = hashlib.sha256()
+            for data in (entry.content, entry.mask):
+                digest.update(data if isinstance(data, bytes) else b"")
+            entries.append(replace(entry, sha256=digest.hexdigest()))
+    sources = tuple({entry.source.location: entry.source for entry in unit.entries}.values())
+    files = tuple(dict.fromkeys(map(_file_of, unit.entries)))
+    return Batch(
+        unit.name, tuple(entries), failures=tuple(failures), read=len(unit.entries), sources=sources, files=files
+    )
+
+
+def _file_of(entry: Entry) -> ReadFile:
+    is_archive = kind_of(entry.file or entry.source.location) == Kind.ARCHIVE
+    return ReadFile(entry.source.location, entry.file, "" if is_archive else entry.stamp)

@@ -1,0 +1,45 @@
+"""The transforms that shapebeam's own jobs add, which work on what a collection has stored."""
+
+import apache_beam as beam
+
+from shapebeam.collection.index.shards import ShardTask
+from shapebeam.collection.receipts import Receipts
+from shapebeam.collection.store import Store
+from shapebeam.schemas.manifest import Receipt
+from shapebeam.stages.reuse import Known
+from shapebeam.stages.revise import read_revision
+
+
+class ReuseRows(beam.PTransform):
+    """Takes the files whose content the collection has already out of each batch, and adds their rows."""
+
+    def __init__(self, known: Known) -> None:
+        super().__init__()
+        self.known = known
+
+    def expand(self, batches: beam.PCollection) -> beam.PCollection:
+        return batches | beam.Map(self.known.reuse)
+
+
+class ReadParts(beam.PTransform):
+    """A batch of stored rows for each revision."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__()
+        self.store = store
+
+    def expand(self, revisions: beam.PCollection) -> beam.PCollection:
+        return revisions | beam.Map(read_revision, self.store)
+
+
+class BuildShards(beam.PTransform):
+    def __init__(self, store: Store) -> None:
+        super().__init__()
+        self.store = store
+
+    def expand(self, tasks: beam.PCollection) -> beam.PCollection:
+        return tasks | beam.Map(_build, self.store)
+
+
+def _build(task: ShardTask, store: Store) -> None:
+    Receipts(store).leave(task.name, Receipt(shard=task.run(store)))
