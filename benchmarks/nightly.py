@@ -18,7 +18,7 @@ import psutil
 import pyarrow as pa
 
 import shapebeam
-from benchmarks.common import SHAPEBEAM, Bench, main, show, timed
+from benchmarks.common import SHAPEBEAM, Bench, main, peak_memory, show, timed
 from benchmarks.s3 import local_s3
 from shapebeam.base.outputs import tar_bytes
 from shapebeam.base.storage import Location
@@ -146,5 +146,20 @@ def mishaps(bench: Bench) -> None:
     show("Runs stopped, whose reruns all gave the rows of a clean run", dict(stopped))
 
 
+def catalogue(bench: Bench) -> None:
+    """A long catalogue in which every file has the same name, in a folder of its own."""
+    source, out = bench.fresh("in"), bench.fresh("out")
+    with tarfile.open(bench.archive(2000)) as tar:
+        for number, member in enumerate(tar):
+            (source / f"specimen{number}").mkdir(parents=True)
+            (source / f"specimen{number}/front.png").write_bytes((tar.extractfile(member) or io.BytesIO()).read())
+    lines = (f"specimen{i}/front.png,class {i % 50},site {i % 7},{i / 10}\n" for i in range(200_000))
+    (listed := bench.work / "catalogue.csv").write_text("file,label,site,depth\n" + "".join(lines))
+    show("2,000 images without a catalogue: GB, seconds", *peak_memory([*SHAPEBEAM, "ingest", source, "--out", out]))
+    labelling = [*SHAPEBEAM, "ingest", source, "--out", out, "--labels", listed]
+    show("Labelling them from 200,000 lines", *peak_memory(labelling))
+    show("A night without changes", *peak_memory([*SHAPEBEAM, "reindex", out]))
+
+
 if __name__ == "__main__":
-    main(loose, tiny_archives, watch, kills, mishaps)
+    main(loose, tiny_archives, watch, kills, mishaps, catalogue)

@@ -1,21 +1,31 @@
 """How well and how fast silhouettes are found, against GrabCut."""
 
 import io
+import shutil
+import subprocess
+import sys
 import time
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
+import pyarrow.parquet as pq
+import torch
 from PIL import Image
 
+import shapebeam
 from benchmarks.common import Bench, main, show
+from shapebeam.base.allocator import keep_freed_memory
 from shapebeam.base.arrays import Array
 from shapebeam.geometry.raster import draw
 from shapebeam.schemas.settings import Extraction, Source
 from shapebeam.sources.entries import Entry
 from shapebeam.stages.batch import Batch
 from shapebeam.stages.extract import extract
+
+_BARS = {"staged": "50mm", "amphorae": "500mm"}
 
 
 def _ours(data: bytes, segmenter: str | None = None) -> Batch:
@@ -58,6 +68,8 @@ def _scored(title: str, pairs: list[tuple[bytes, Array]], cut: Callable[[bytes],
 
 def photos(bench: Bench) -> None:
     cv2.setNumThreads(1)
+    torch.set_num_threads(1)
+    keep_freed_memory()
     for name in ("eth80_sample", "ecssd100"):
         for title, cut in (("GrabCut", _grabcut), ("default", _ours)):
             _scored(f"{name}, {title}", list(_pairs(bench, name)), cut)
@@ -65,6 +77,26 @@ def photos(bench: Bench) -> None:
 
 def learned(bench: Bench) -> None:
     _scored("ecssd100, learned", list(_pairs(bench, "ecssd100")), lambda data: _ours(data, "facebook/dinov2-small"))
+
+
+def collections(bench: Bench) -> None:
+    """By the shared scorer, on all of each set and on its unseen half."""
+    with zipfile.ZipFile(bench.data("collection_pictures")) as archive:
+        archive.extractall(whole := bench.fresh("pictures"))
+    shutil.copytree(whole, unseen := bench.fresh("unseen"))
+    for folder in sorted(path.parent for path in unseen.glob("*/photos")):
+        for photo in sorted((folder / "photos").iterdir())[::2]:
+            photo.unlink()
+        if (scales := folder / "scales.csv").exists():
+            header, *lines = scales.read_text().splitlines()
+            scales.write_text(
+                "\n".join([header, *(s for s in lines if (folder / "photos" / s.split(",")[0]).exists())])
+            )
+        options = ["--", "--scale-bar", _BARS[folder.name]] if folder.name in _BARS else []
+        scorer = [sys.executable, str(bench.shared / "tools/score_silhouettes.py")]
+        subprocess.run([*scorer, str(whole / folder.name), str(folder), *options], check=True)
+    shapebeam.ingest(whole / "plates", out := bench.fresh("out"), objects="all")
+    show("Rows of the plates", dict(Counter(pq.read_table(out / "features")["member"].to_pylist())))
 
 
 def polarity(bench: Bench) -> None:
@@ -95,4 +127,4 @@ def polarity(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    main(photos, learned, polarity)
+    main(photos, learned, collections, polarity)

@@ -37,13 +37,16 @@ def _overlap(a: Array, b: Array) -> float:
 
 def _length(mask: Array) -> float:
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    areas = np.array([len(outline) for outline in outlines])
-    large = [outline for outline, area in zip(outlines, areas, strict=True) if area > 0.05 * areas.max()]
+    areas = np.array([cv2.contourArea(outline) for outline in outlines])
+    large = [outline for outline, area in zip(outlines, areas, strict=True) if area > 0.01 * areas.max()]
     return float(max(cv2.minAreaRect(np.concatenate(large))[1])) + 1 if large else 1.0
 
 
-def subject_clues(log_odds: Array, earlier: Array, clarity: Array, clutter: float) -> Array:
-    """`earlier` is the first look's map of the same window, or `log_odds` again if there was only one look."""
+def subject_clues(log_odds: Array, earlier: Array, final: Array, clarity: Array, clutter: float) -> Array:
+    """`earlier` is the first look's map of the same window, or `log_odds` again if there was only one look.
+
+    `final` is the mask after colour has had its say.
+    """
     inside, wide, narrow = above(log_odds), above(log_odds, -_DOUBT), above(log_odds, _DOUBT)
     area, belief = cv2.countNonZero(inside) + 1, chance(log_odds)
     rim = cv2.morphologyEx(inside, cv2.MORPH_GRADIENT, disc(1)).view(bool)
@@ -58,6 +61,8 @@ def subject_clues(log_odds: Array, earlier: Array, clarity: Array, clutter: floa
             _log(1 - _overlap(wide, narrow)),
             _log(1 - _length(narrow) / _length(wide)),
             _log(1 - _overlap(inside, above(earlier))),
+            _log(1 - _overlap(inside, final)),
+            _log(abs(_length(final) / _length(inside) - 1)),
             _log(1 - parts.max(initial=0) / area),
             _log(border_of(inside).mean()),
             _log(rim.sum() / area),

@@ -25,7 +25,7 @@ def may_be_drawing(shape: Shape) -> bool:
 
 
 def is_outlined(ink: Array, inside: Array) -> bool:
-    """Whether much of the edge of the filled mask `inside` is a line with paper behind it, or is not inked at all."""
+    """Whether much of the edge of the filled mask `inside` is a line with paper behind it, and little is bare."""
     left, top, width, height = cv2.boundingRect(inside)
     window = np.s_[top : top + height, left : left + width]
     if not width or cv2.mean(ink[window], inside[window])[0] > 0.88:
@@ -34,7 +34,9 @@ def is_outlined(ink: Array, inside: Array) -> bool:
     size = max(cv2.boundingRect(max(outlines, key=len))[2:])
     to_paper = cv2.distanceTransform(ink[window] | (1 - inside[window]), cv2.DIST_L2, 3)
     columns, rows = np.concatenate(outlines)[:, 0].T
-    return bool(np.mean(to_paper[rows, columns] < _STROKE * size + 1) > 0.4)
+    to_ink = cv2.distanceTransform(1 - ink[window], cv2.DIST_L2, 3)
+    is_line, is_bare = to_paper[rows, columns] < _STROKE * size + 1, to_ink[rows, columns] > _STROKE * size + 1
+    return bool(is_line.mean() > 0.4 and is_bare.mean() < 0.15)
 
 
 def ink_of(pixels: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from shapebeam.base.arrays import Array, compiled
 from shapebeam.silhouettes.cutout import above, disc, touching
-from shapebeam.silhouettes.decode import in_colour, resized
+from shapebeam.silhouettes.decode import in_colour, in_grey, resized
 
 _NEAR = 5, 5  # The pixels of the map whose colours stand for the object and the backdrop at an edge.
 _NOISE = 12.0**2  # A difference in colour that a camera may make by itself, squared.
@@ -15,6 +15,8 @@ _COLOUR_WEIGHT = 8.0  # In log-odds, for a pixel that has wholly the colour of o
 _SWAY = 1.2  # How much the colours of the whole object and backdrop count, against the network.
 _BINS, _RARE = 16, 5e-5  # Levels of each channel, and the share of the pixels that is too small to tell by.
 _SURE = 8.0  # Log-odds that colour cannot overrule.
+_BLACK = 35  # The lightest backdrop that counts as black.
+_GLOW = 0.18  # Of the object's brightness.
 _CLEAR = 30  # Levels of 255 by which a thin part stands out from the backdrop.
 
 
@@ -36,6 +38,24 @@ def with_colour_odds(pixels: Array, log_odds: Array) -> Array:
         cv2.LUT(small, np.arange(256, dtype=np.float32) // (256 // _BINS)), np.array([[_BINS**2, _BINS, 1]])
     )
     return np.asarray(log_odds + _SWAY * cv2.blur(odds.clip(-4, 4).take(cells.astype(np.intp)), (3, 3)))
+
+
+def without_glow(pixels: Array, log_odds: Array) -> Array:
+    """The map without the faint, featureless halo or ghost that a lens puts beside a bright object on black."""
+    grey, inside = in_grey(resized(pixels, log_odds.shape)), above(log_odds)
+    if not 0 < cv2.countNonZero(inside) < inside.size:
+        return log_odds
+    dark, bright = cv2.mean(grey, 1 - inside)[0], cv2.mean(grey, inside)[0]
+    if dark > _BLACK or bright < dark + 2 * _BLACK:
+        return log_odds
+    faint = inside & cv2.inRange(grey, 0, dark + _GLOW * (bright - dark))
+    glow = touching(faint, cv2.dilate(1 - inside, disc(1)))
+    within = cv2.erode(glow, disc(1)).view(bool)
+    grain = np.abs(cv2.Laplacian(grey, cv2.CV_16S)[within])
+    # A black part of the object has some texture, or is a good share of it.
+    if not len(grain) or np.median(grain) > 1 or cv2.countNonZero(glow) > 0.25 * cv2.countNonZero(inside):
+        return log_odds
+    return np.where(glow, -_SURE, log_odds)
 
 
 def place_edges(pixels: Array, log_odds: Array) -> Edges:
@@ -118,7 +138,7 @@ def with_thin_parts(pixels: Array, mask: Array, furniture: Array) -> Array:
     if not cv2.countNonZero(marks & beyond):
         return mask
     marks &= 1 - cv2.dilate(cv2.morphologyEx(marks, cv2.MORPH_OPEN, square), square)
-    marks &= 1 - cv2.resize(cv2.dilate(above(furniture, -2), disc(1)), size, interpolation=cv2.INTER_NEAREST)
+    marks &= 1 - cv2.resize(cv2.dilate(above(furniture, 1), disc(1)), size, interpolation=cv2.INTER_NEAREST)
     # The line of a shadow hugs the object, whereas a part leads away from it.
     leading_away = cv2.dilate(marks & beyond, square, iterations=3) & marks
     parts = touching(touching(leading_away, cv2.dilate(mask, disc(2))), beyond)

@@ -11,7 +11,6 @@ from shapebeam.geometry.trace import trace
 from shapebeam.silhouettes.cutout import Cutout, above, chosen_regions, disc, touching, without_holes
 from shapebeam.silhouettes.drawing import filled_by_map, filled_by_rule, is_outlined, may_be_drawing
 from shapebeam.silhouettes.maps import SIDE, Look, Maps, chance
-from shapebeam.silhouettes.parts import thickness
 
 
 def unframed(mask: Array, shape: Shape) -> tuple[Array, Shape]:
@@ -31,7 +30,7 @@ def unframed(mask: Array, shape: Shape) -> tuple[Array, Shape]:
 def needs_network(shape: Shape) -> bool:
     """Clean silhouettes, which are most masks, are spared the network's time."""
     if len(shape) == 1:
-        return thickness(shape) < 0.02 and signed_area(shape[0]) < 0.2 * cv2.contourArea(cv2.convexHull(shape[0]))
+        return may_be_drawing(shape) and signed_area(shape[0]) < 0.4 * cv2.contourArea(cv2.convexHull(shape[0]))
     hull = cv2.convexHull(shape[0])
     outside = [ring for ring in shape[1:] if cv2.pointPolygonTest(hull, ring[0].tolist(), False) < 0]
     if any(map(_may_be_furniture, outside)) or (outside and _may_be_furniture(shape[0])):

@@ -12,14 +12,15 @@ from shapebeam.base.arrays import Array
 from shapebeam.silhouettes.confidence import object_clues, subject_clues
 from shapebeam.silhouettes.cutout import WHOLE, Window, above, border_of, disc, touching, without_holes
 from shapebeam.silhouettes.decode import in_colour, resized, shrunk
-from shapebeam.silhouettes.edges import place_edges, with_colour_odds, with_thin_parts
+from shapebeam.silhouettes.edges import place_edges, with_colour_odds, with_thin_parts, without_glow
 from shapebeam.silhouettes.maps import SIDE, Look, Maps
 
 PLAIN = 0.1
 """A backdrop with less clutter than this is plain."""
 _SMALL = 0.3  # Of the picture's area. A subject whose surroundings fit in this much gets a closer look.
-_THIN = 5.0  # Pixels of the first map. So does one whose parts are no wider than this on average.
+_THIN = 7.5  # Pixels of the first map. So does one whose parts are no wider than this on average.
 _OBJECT_SIDES = 26, 70  # Pixels across a typical object: enough to part it from others, and to see its notches.
+_SEAM = -4.0  # Log-odds. A seam with a gap in it parts nothing, so faint ones count.
 _LARGEST_LOOK = 3 * SIDE
 _FINEST = 4096  # Pixels a side, at which edges are placed.
 
@@ -53,7 +54,7 @@ def subject_close_up(maps: Maps, pixels: tuple[int, int]) -> CloseUp | None:
     share = (window.right - window.left) * (window.bottom - window.top)
     available = np.sqrt(share * pixels[0] * pixels[1])
     edge = sum(map(len, cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]))
-    if 2 * area / edge < _THIN * 1.5 and available > 1.3 * SIDE:
+    if 2 * area / edge < _THIN and available > 1.3 * SIDE:
         return CloseUp(window, min(available, 2 * SIDE))
     return CloseUp(window, SIDE) if share < _SMALL else None
 
@@ -86,15 +87,16 @@ def cut_subject(pixels: Array, first: Maps, second: tuple[Window, Maps] | None, 
         log_odds = earlier = window.sample(first.subject, size)
         furniture = window.sample(first.furniture, size)
     crop = shrunk(window.crop(pixels), _FINEST)
-    mask, clarity = place_edges(
-        crop, with_colour_odds(crop, log_odds if busy < PLAIN else _without_faint_holes(log_odds))
-    )
+    small = resized(crop, log_odds.shape)
+    mended = without_glow(small, log_odds) if busy < PLAIN else _without_faint_holes(log_odds)
+    mask, clarity = place_edges(crop, with_colour_odds(small, mended))
+    clues = subject_clues(log_odds, earlier, above(resized(mask * np.uint8(255), log_odds.shape), 127), clarity, busy)
     if busy < PLAIN and crop.shape[0] * crop.shape[1] > 2 * log_odds.size:
         body, mask = mask, with_thin_parts(crop, mask, furniture)
         if window != WHOLE and border_of(mask - body).any():  # A stem leads out of the window.
             crop = shrunk(pixels, _FINEST)
             mask, window = with_thin_parts(crop, window.placed(mask, crop.shape), first.furniture), WHOLE
-    return Subject(mask, window, subject_clues(log_odds, earlier, clarity, busy))
+    return Subject(mask, window, clues)
 
 
 def _reconciled(earlier: Array, closer: Array) -> Array:
@@ -126,7 +128,7 @@ def cut_objects(pixels: Array, maps: Maps) -> Objects:
     log_odds = np.where(cv2.dilate(above(maps.subject), disc(1)), maps.subject, np.maximum(objects, maps.subject))
     if pixels.shape[0] > size[0]:  # Cells that had to be enlarged are mostly blur, whose colour misleads.
         log_odds = with_colour_odds(pixels, log_odds)
-    coarse = _parted(above(log_odds), above(seams, -0.5))
+    coarse = _parted(above(log_odds), above(seams, _SEAM))
     if not coarse.any():
         return Objects(coarse, np.empty((0, 0)))
     mask, clarity = place_edges(shrunk(pixels, _FINEST), log_odds)

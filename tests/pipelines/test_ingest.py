@@ -55,7 +55,13 @@ def test_plain_readers_see_the_table_and_the_index(collection, pictures):
     assert len(failures(collection)) == 0
     (shard,) = (collection / "index").iterdir()
     assert faiss.read_index(str(shard)).search(np.stack(rows["embedding"]), 1)[1][:, 0].tolist() == rows["id"].tolist()
-    assert {path.suffix for path in collection.rglob("*.*")} == {".parquet", ".arrow", ".faiss", ".json", ".safetensors"}
+    assert {path.suffix for path in collection.rglob("*.*")} == {
+        ".parquet",
+        ".arrow",
+        ".faiss",
+        ".json",
+        ".safetensors",
+    }
 
 
 def test_bad_images_are_failure_rows_and_cost_their_batch_nothing(tmp_path, cli):

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+import torch
 from helpers import encoded, extracted, extracted_file, mask_of, overlap_in_place, photo, write
 from PIL import Image, ImageDraw, ImageFont
 
@@ -10,7 +11,7 @@ import shapebeam
 from shapebeam.generated import generate
 from shapebeam.geometry.rings import signed_area
 from shapebeam.silhouettes import inference
-from shapebeam.silhouettes.maps import WEIGHTS
+from shapebeam.silhouettes.maps import WEIGHTS, Look
 from shapebeam.silhouettes.order import reading_order
 
 
@@ -226,3 +227,17 @@ def test_the_search_sheet_shows_photos_with_their_outlines(tmp_path):
 
 def test_the_shipped_weights_are_small():
     assert sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 10_000_000
+
+
+def test_the_halo_of_a_bright_find_on_black_is_no_part_of_it(tmp_path):
+    mask = find()
+    ghost = cv2.GaussianBlur(np.roll(mask, 22, 1), (0, 0), 2) // 16
+    body = cv2.GaussianBlur(mask, (0, 0), 1) * np.linspace(0.5, 0.9, mask.shape[1])
+    assert_is(extracted_file(tmp_path, "a.jpg", encoded(np.maximum(body, ghost).astype(np.uint8), "JPEG")), mask)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_a_gpu_gives_the_processors_maps():
+    looks = [Look(photo(find(species))) for species in range(7)]
+    for ours, theirs in zip(*(inference.find_maps(looks, device) for device in ("cpu", "cuda")), strict=True):
+        assert np.mean((ours.subject > 0) != (theirs.subject > 0)) < 0.002

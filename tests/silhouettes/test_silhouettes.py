@@ -313,7 +313,7 @@ def test_a_given_mask_may_be_mostly_object_but_must_fit_its_photo(tmp_path):
 def test_a_large_scan_is_read_and_bombs_are_refused_under_a_memory_cap(tmp_path):
     code = """
         import io, resource, sys, zipfile, zlib, pathlib
-        from helpers import cluttered, *
+        from helpers import *
         folder = pathlib.Path(sys.argv[1])
         scan = Image.new("1", (10_000, 10_000), 1)
         scan.paste(0, (2000, 3000, 7000, 5000))

@@ -14,10 +14,13 @@ from sklearn.metrics import roc_auc_score
 
 from shapebeam.base.allocator import keep_freed_memory
 from shapebeam.base.arrays import Array
+from shapebeam.geometry.raster import draw
+from shapebeam.geometry.trace import trace
 from shapebeam.silhouettes import photos
 from shapebeam.silhouettes.cutout import above
 from shapebeam.silhouettes.inference import find_maps
 from shapebeam.silhouettes.maps import WEIGHTS, Look, Maps
+from shapebeam.silhouettes.parts import without_dust
 from training.segmenter.materials import Materials
 from training.segmenter.scenes import Scene, scene
 from training.segmenter.train import SEED
@@ -43,7 +46,10 @@ def cut(made: Scene) -> tuple[Array, Array] | None:
     if close_up := photos.subject_close_up(first, (made.pixels.shape[1], made.pixels.shape[0])):
         second = close_up.window.on_pixels_of(made.pixels), _maps(close_up.look(made.pixels))
     mask, window, clues = photos.cut_subject(made.pixels, first, second, photos.clutter(made.pixels, first))
-    return window.placed(mask, made.pixels.shape), clues
+    whole = window.placed(mask, made.pixels.shape)
+    if shape := trace(whole):
+        whole = above(draw(without_dust(shape), *whole.shape[::-1]), 127)
+    return whole, clues
 
 
 def is_right(made: Scene, mask: Array) -> bool:
@@ -83,7 +89,7 @@ def fit(work: Path) -> None:
         made = scene([SEED, 3, number], materials, _SIDE)
         if made.kind in ("plate", "culture"):
             examples["object"] += _objects(made)
-        elif found := cut(made):
+        elif made.kind != "drawn" and (found := cut(made)):  # Ink gets its confidence by rule.
             examples["subject"].append((found[1], is_right(made, found[0])))
     weights = {name: _fitted(name, some) for name, some in examples.items()}
     (WEIGHTS / "confidence.json").write_text(json.dumps(weights, indent=1) + "\n")
