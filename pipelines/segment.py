@@ -119,7 +119,8 @@ def _paths(images: list[_Image]) -> dict[_Image, str]:
     def name(image: _Image, detail: int) -> str:
         source, member, _, page, number = image
         stem = member if detail else member.rpartition(".")[0] or member
-        stem += f"-{page + number + 1}" * bool(page + number)
+        if page or number:
+            stem += f"-{page + number + 1}"
         return safe_path(f"{source.rpartition('/')[2]}/{stem}" if detail > 1 else stem)
 
     details = dict.fromkeys(images, 0)

@@ -1,6 +1,7 @@
 """Lengths as people type them, and the units that sizes are stored in."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 from shapebeam.base.numbers import parse_number
@@ -38,32 +39,36 @@ def in_millimetres(length: Scale) -> Scale:
     return Scale(length.amount * _MILLIMETRES[length.unit], "mm")
 
 
-def parse_length(text: str | float) -> Scale:
-    """Such as `5cm`, `0,5 mm` or a bare number. Raises ValueError for anything else."""
-    found = re.fullmatch(r"(.*\d\.?)\s*(\D*?)\s*", str(text), re.DOTALL)
+def _amount_and_words(text: str) -> tuple[float, str]:
+    found = re.fullmatch(r"(.*\d\.?)(\D*)", unicodedata.normalize("NFKC", text), re.DOTALL)
     if not found or (amount := parse_number(found[1])) is None:
         raise ValueError(f"{text!r} is not a length such as 5cm")
-    name = found[2]
+    if not 1e-30 < amount < 1e30:
+        raise ValueError("a length must be greater than 0")
+    return amount, found[2].strip()
+
+
+def parse_length(text: str | float) -> Scale:
+    """Such as `5cm`, `0,5 mm` or a bare number. Raises ValueError for anything else."""
+    amount, name = _amount_and_words(str(text))
     unit = unit_named(name) if name else UNNAMED
     if unit is None:
         raise ValueError(f"{name!r} is not one of the units {', '.join(_SPELLINGS)}")
-    if not 1e-30 < amount < 1e30:
-        raise ValueError("a length must be greater than 0")
     return Scale(amount, unit)
 
 
 def per_pixel(heading: str, cell: str) -> Scale:
-    """The scale in a catalogue's cell. The cell or else the heading says the unit and which way round it is.
+    """The scale in a catalogue's cell. The cell or the heading says the unit and which way round it is.
 
     Raises ValueError if neither does, since pixels a millimetre and millimetres a pixel look alike.
     """
-    found = re.fullmatch(r"\s*([\d.,]+(?:[eE][-+]?\d+)?)(.*)", cell, re.DOTALL)
-    if not found:
-        raise ValueError(f"{cell!r} is not a number")
-    amount = parse_length(found[1]).amount
-    ratio = ratio_named(found[2]) or ratio_named(heading)
+    amount, words = _amount_and_words(cell)
+    of_heading = ratio_named(heading)
+    ratio = ratio_named(words) if words else of_heading
     if ratio is None:
         raise ValueError(f"nothing says what {cell!r} counts")
+    if of_heading and of_heading[1] != ratio[1]:
+        raise ValueError(f"{cell!r} and its heading disagree on what it counts")
     unit, counts_pixels = ratio
     if unit == "dpi":
         return in_millimetres(Scale(1 / amount, "in"))

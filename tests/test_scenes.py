@@ -1,4 +1,3 @@
-
 import numpy as np
 from helpers import mask_of, photo
 from PIL import ImageFont

@@ -29,7 +29,8 @@ def print_json(value: object) -> None:
 
 def counted(counts: Mapping[str, int], most: int = 8) -> str:
     ordered = sorted(counts.items(), key=lambda item: -item[1])
-    return ", ".join([f"{name} {count:,}" for name, count in ordered[:most]] + ["..."] * (len(ordered) > most))
+    shown = ", ".join(f"{name} {count:,}" for name, count in ordered[:most])
+    return f"{shown}, ..." if len(ordered) > most else shown
 
 
 def print_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -31,7 +31,8 @@ def search(collection: str, queries: tuple[str, ...], sheet: str | None, as_json
     settings: Any = given(options)
     for answer in searcher.answers(queries, settings, [sheet] if sheet else []):
         print_json(answer.as_json()) if as_json else print_answer(answer)
-        shown += [answer] * (len(shown) < SHEET_QUERIES and not answer.error)
+        if len(shown) < SHEET_QUERIES and not answer.error:
+            shown.append(answer)
     if sheet:
         write_file(sheet, png_bytes(shown.sheet()))
 

@@ -24,7 +24,7 @@ def print_report(report: "Report", as_json: bool) -> None:
     if report.outcome == "dry run":
         say(f"Dry run. Files: {files or 'none'}.")
     elif report.read or report.outcome == "committed":
-        reused = f" ({report.reused:,} reused)" * bool(report.reused)
+        reused = f" ({report.reused:,} reused)" if report.reused else ""
         say(
             f"Read {report.read:,}, written {report.written:,}{reused}, "
             f"failed {sum(report.failed.values()):,}, in {report.seconds['total']:.1f} s."
@@ -63,9 +63,9 @@ def _label_lines(labels: "LabelReport") -> list[str]:
                 lines.append(
                     f"{catalogue.location}: {words}: {count:,}, such as {'; '.join(catalogue.examples[name][:3])}."
                 )
-    return lines + [f"Doubtful silhouettes: {labels.doubtful:,}; `shapebeam status --doubtful` lists them."] * bool(
-        labels.doubtful
-    )
+    if labels.doubtful:
+        lines.append(f"Doubtful silhouettes: {labels.doubtful:,}; `shapebeam status --doubtful` lists them.")
+    return lines
 
 
 def _shape_lines(summary: "Report | Status") -> list[str]:
@@ -97,7 +97,7 @@ def print_status(status: "Status") -> None:
         f"Model: {status.recipe.model[:12]}, {status.recipe.views} views.",
         f"Descriptors: {', '.join(status.recipe.descriptors) or 'none'}.",
         *(f"Source: {source}{_as_typed(status.options.get(source, {}))}" for source in status.sources[:20]),
-        *[f"And {len(status.sources) - 20:,} more sources."] * (len(status.sources) > 20),
+        *([f"And {len(status.sources) - 20:,} more sources."] if len(status.sources) > 20 else []),
         *(f"Shard: {s.rows:,} shapes, {s.kind}, {s.bytes / 1e6:,.1f} MB, recall {s.recall:.3f}" for s in status.shards),
         f"Last success: {status.last_success:%Y-%m-%d %H:%M} UTC.",
     ]
@@ -123,20 +123,19 @@ def place_of(member: str, page: int | None, number: int | None) -> str:
 
 
 def print_answer(answer: "Answer") -> None:
-    doubt = " (its silhouette is doubtful; check it with --sheet)" * (answer.confidence < 0.5)
-    say(
-        f"{place_of(answer.member, answer.page, answer.object)}{doubt}" + f": {answer.error}" * bool(answer.error),
-        result=True,
-    )
+    title = place_of(answer.member, answer.page, answer.object)
+    if answer.confidence < 0.5:
+        title += " (its silhouette is doubtful; check it with --sheet)"
+    say(f"{title}: {answer.error}" if answer.error else title, result=True)
     several = len({hit.source for hit in answer.hits}) > 1
     fields = list(dict.fromkeys(name for hit in answer.hits for name in hit.fields))[:_SHOWN_FIELDS]
     rows = [
         (
             f"{rank:>4}",
-            f"{hit.score:.3f}" + " match" * bool(hit.match),
+            f"{hit.score:.3f}" + (" match" if hit.match else ""),
             hit.label,
-            f"{round(hit.angle) % 360:>3}°" + " mirrored" * hit.mirrored,
-            place_of(hit.member, hit.page, hit.object) + f" in {hit.source}" * several,
+            f"{round(hit.angle) % 360:>3}°" + (" mirrored" if hit.mirrored else ""),
+            place_of(hit.member, hit.page, hit.object) + (f" in {hit.source}" if several else ""),
             *(hit.fields.get(name, "")[:24] for name in fields),
         )
         for rank, hit in enumerate(answer.hits, 1)
@@ -152,7 +151,7 @@ def print_evaluation(result: "Evaluation") -> None:
     rows: list[tuple[str, str]] = [
         (
             "Shapes",
-            f"{result.shapes:,} in {len(result.classes)} classes" + ", turned at random" * result.turned,
+            f"{result.shapes:,} in {len(result.classes)} classes" + (", turned at random" if result.turned else ""),
         )
     ]
     if found := result.retrieval:
@@ -165,7 +164,10 @@ def print_evaluation(result: "Evaluation") -> None:
     if given := result.classification:
         rows += [
             ("Classification", f"{given.method}; {given.protocol}"),
-            ("  Accuracy", f"{given.accuracy:.1f}" + f" ± {given.accuracy_spread:.1f}" * bool(given.accuracy_spread)),
+            (
+                "  Accuracy",
+                f"{given.accuracy:.1f}" + (f" ± {given.accuracy_spread:.1f}" if given.accuracy_spread else ""),
+            ),
         ]
         rows += [("  Accuracy a view", f"{given.view_accuracy:.1f}")] if given.view_accuracy is not None else []
         rows += [("  Precision, recall, F1", f"{given.precision:.1f}, {given.recall:.1f}, {given.f1:.1f}")]

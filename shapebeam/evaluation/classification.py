@@ -69,7 +69,8 @@ def measure_model(data: Labelled, files: ModelFiles, device: str) -> Classificat
         known += int(np.count_nonzero(nearest_example(predictor.arrays, embedded.embedding) > _SAME))
     classes = np.array(list(map(data.classes.index, files.card.classes)))
     protocol = (TEST_SPLIT if data.held_out.any() else "all") + f", {len(rows):,} shapes"
-    protocol += f", of which it was trained on {known:,} or more" * bool(known)
+    if known:
+        protocol += f", of which it was trained on {known:,} or more"
     return _scored(
         data, [_Guesses(rows, classes, np.concatenate(chances))], f"the trained {files.card.method} model", protocol
     )

@@ -50,7 +50,9 @@ class Catalogue:
         """`file` is `location`, or a copy of it."""
         self.location = location
         column, _, field = (labelling.join or "").partition("=")
-        wanted = [plain_name(column)] * bool(column) + [*_FILE_COLUMNS, *_STEM_COLUMNS]
+        wanted = [*_FILE_COLUMNS, *_STEM_COLUMNS]
+        if column:
+            wanted.insert(0, plain_name(column))
         try:
             names, rows = _read(storage.read_bytes(file), wanted)
         except (OSError, ValueError, csv.Error, pa.ArrowException) as error:

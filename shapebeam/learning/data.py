@@ -69,9 +69,8 @@ def read_labelled(
     else:
         manifest = store.current()
         model = store.model_folder(manifest.recipe.model)
-        stored = [name for name in dict.fromkeys(inputs) if name in ("embedding", *manifest.recipe.descriptors)] * bool(
-            manifest.rows
-        )
+        columns = ("embedding", *manifest.recipe.descriptors) if manifest.rows else ()
+        stored = [name for name in dict.fromkeys(inputs) if name in columns]
         table = pa.concat_tables(store.tables(manifest.features, [*COLUMNS, *map(column_of, stored)]))
     # By name, so that a seed gives the same split wherever the files lie.
     table = table.filter(pc.is_valid(table["label"]))

@@ -25,7 +25,9 @@ class ModelFiles:
         try:
             self.contents = {CARD: folder.read(CARD)}
             self.card = _card(self.contents[CARD], location)
-            self.contents |= {name: folder.read(name) for name in [WEIGHTS] + [CLASSIFIER] * bool(self.card.classes)}
+            self.contents |= {
+                name: folder.read(name) for name in ([WEIGHTS, CLASSIFIER] if self.card.classes else [WEIGHTS])
+            }
         except (OSError, ValidationError):
             raise ShapebeamError(f"{location} is not a shapebeam model, or not a whole one") from None
         self.fingerprint = xxhash.xxh3_128_hexdigest(b"".join(self.contents.values()))

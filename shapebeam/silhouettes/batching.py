@@ -8,9 +8,9 @@ import cv2
 
 from shapebeam.base.errors import BadInput
 from shapebeam.base.reasons import Reason
+from shapebeam.silhouettes.cutting import Cutting, Looks
 from shapebeam.silhouettes.maps import Look, Maps
 from shapebeam.silhouettes.objects import Silhouette
-from shapebeam.silhouettes.pages import Looks, Page
 
 Outcome = Silhouette | BadInput
 Place = tuple[int, int]
@@ -38,7 +38,7 @@ def attempt(
 @dataclass(frozen=True)
 class _Waiting:
     place: Place
-    page: Page
+    cutting: Cutting
     looks: Looks
     prefix: str
 
@@ -49,18 +49,20 @@ class Queue:
     def __init__(self, device: str) -> None:
         self._device, self._waiting = device, list[_Waiting]()
 
-    def add(self, place: Place, page: Page | BadInput, prefix: str) -> Iterator[tuple[Place, Outcome]]:
+    def add(self, place: Place, page: Cutting | BadInput, prefix: str) -> Iterator[tuple[Place, Outcome]]:
         """`prefix` starts the reasons of the page's failures."""
         looks = page if isinstance(page, BadInput) else attempt(page.first_looks)
         if isinstance(looks, BadInput):
             yield from _placed(place, looks, prefix)
             return
-        assert isinstance(page, Page)
+        assert isinstance(page, Cutting)
         if not (looks.main or looks.bar):
             yield from _placed(place, attempt(page.silhouettes), prefix)
             return
         self._waiting.append(_Waiting(place, page, looks, prefix))
-        pixels = sum(item.page.picture.pixels.shape[0] * item.page.picture.pixels.shape[1] for item in self._waiting)
+        pixels = sum(
+            item.cutting.picture.pixels.shape[0] * item.cutting.picture.pixels.shape[1] for item in self._waiting
+        )
         if len(self._waiting) == _MOST_PAGES or pixels > _MOST_PIXELS:
             yield from self.flush()
 
@@ -73,7 +75,7 @@ class Queue:
         closer = attempt(self._look, waiting)
         if not isinstance(closer, BadInput):
             for item, maps in zip(waiting, closer, strict=True):
-                yield from _placed(item.place, attempt(item.page.silhouettes, maps), item.prefix)
+                yield from _placed(item.place, attempt(item.cutting.silhouettes, maps), item.prefix)
         elif len(waiting) == 1:
             yield from _placed(waiting[0].place, closer, waiting[0].prefix)
         else:
@@ -87,9 +89,9 @@ class Queue:
             self._maps([item.looks.bar for item in waiting]),
         )
         for item, main, bar in zip(waiting, mains, bars, strict=True):
-            item.page.note_first(main, bar)
-        self._improve([item.page for item in waiting])
-        return self._maps([item.page.second_look() for item in waiting])
+            item.cutting.note_first(main, bar)
+        self._improve([item.cutting for item in waiting])
+        return self._maps([item.cutting.second_look() for item in waiting])
 
     def _maps(self, looks: Sequence[Look | None]) -> list[Maps | None]:
         if not any(looks):
@@ -99,7 +101,7 @@ class Queue:
         found = iter(find_maps([look for look in looks if look], self._device))
         return [next(found) if look else None for look in looks]
 
-    def _improve(self, pages: list[Page]) -> None:
+    def _improve(self, pages: list[Cutting]) -> None:
         chosen = [(page, maps) for page in pages if (maps := page.for_segmenter)]
         for name in {page.settings.segmenter for page, _ in chosen}:
             from shapebeam.silhouettes.learned import segmenter

@@ -19,6 +19,8 @@ from shapebeam.base.reasons import Reason
 
 DETAIL = 1000
 """A large JPEG is first decoded only to this many pixels a side or more, which is much faster."""
+FINEST = 4096
+"""Pixels a side, at which edges are placed and drawings are cleaned."""
 
 # Pillow knows others, and hands some of them to outside programs.
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")

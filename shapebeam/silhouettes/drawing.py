@@ -48,14 +48,13 @@ def ink_of(pixels: Array) -> Array:
 
 def filled_by_map(ink: Array, log_odds: Array) -> Array:
     """What the lines enclose. Where they are dashed, broken or missing, the network's map closes them."""
-    reach = max(round(1.5 * max(np.divide(ink.shape, log_odds.shape))), 1)
-    brush, belief = disc(reach), above(cv2.resize(log_odds, ink.shape[::-1]))
-    closed = without_holes(ink)
+    size, closed = ink.shape[::-1], without_holes(ink)
     # The map is coarser than the lines, so it counts only where they leave room.
-    missing = cv2.erode(belief, brush) & (1 - closed)
-    if not cv2.countNonZero(missing):
+    gaps = cv2.erode(above(log_odds), disc(2)) & above(255 - resized(closed * np.uint8(255), log_odds.shape), 127)
+    if not cv2.countNonZero(gaps):
         return closed
-    return without_holes(closed | cv2.dilate(missing, disc(2 * reach)) & belief)
+    bridge = above(cv2.resize(np.where(cv2.dilate(gaps, disc(4)), log_odds, -8), size))
+    return without_holes(closed | bridge)
 
 
 def filled_by_rule(ink: Array, forced: bool = False) -> Array | None:

@@ -9,6 +9,7 @@ from shapebeam.base.arrays import Array
 from shapebeam.geometry.rings import Shape, signed_area
 from shapebeam.geometry.trace import trace
 from shapebeam.silhouettes.cutout import Cutout, above, chosen_regions, disc, touching, without_holes
+from shapebeam.silhouettes.decode import FINEST, shrunk
 from shapebeam.silhouettes.drawing import filled_by_map, filled_by_rule, is_outlined, may_be_drawing
 from shapebeam.silhouettes.maps import SIDE, Look, Maps, chance
 
@@ -44,6 +45,11 @@ def _may_be_furniture(ring: Array) -> bool:
     return bool(long > 2.5 * short or area < 0.72 * cv2.contourArea(cv2.convexHull(ring)) or signed_area(ring) < 0)
 
 
+def at_most(ink: Array, side: int) -> Array:
+    """The mask with at most `side` pixels a side, and without gaps in its thin lines."""
+    return ink if max(ink.shape) <= side else above(shrunk(ink * np.uint8(255), side), 64)
+
+
 def look_at_ink(ink: Array, shape: Shape) -> Look:
     """Black on white, whatever the file's colours were. Small finds on a plate need a closer look."""
     pixels, largest = (1 - ink) * np.uint8(255), max(cv2.boundingRect(shape[0])[2:])
@@ -66,7 +72,7 @@ def without_furniture(ink: Array, maps: Maps) -> Array:
 
 def cleaned(cutout: Cutout, maps: Maps, several: bool, forced: bool) -> Cutout:
     """`several` objects are wanted, each by itself. `forced` is the user's word that it is a drawing."""
-    ink = without_furniture(cutout.mask, maps)
+    ink = without_furniture(at_most(cutout.mask, FINEST), maps)
     shape = trace(ink)
     if not (forced or (shape and may_be_drawing(shape))):
         return cutout._replace(mask=ink)
@@ -102,6 +108,7 @@ def _without_sections(ink: Array, inside: Array) -> Array:
 
 def _has_loose_lines(inside: Array) -> bool:
     """Whether much of a filled drawing's edge is still bare line, as it is where the filling has leaked."""
+    inside = at_most(inside, 1200)
     body = cv2.morphologyEx(inside, cv2.MORPH_OPEN, disc(max(round(max(inside.shape) / 300), 2)))
     whole, solid = (
         sum(map(len, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0])) for mask in (inside, body)

@@ -11,7 +11,7 @@ import numpy as np
 from shapebeam.base.arrays import Array
 from shapebeam.silhouettes.confidence import object_clues, subject_clues
 from shapebeam.silhouettes.cutout import WHOLE, Window, above, border_of, disc, touching, without_holes
-from shapebeam.silhouettes.decode import in_colour, resized, shrunk
+from shapebeam.silhouettes.decode import FINEST, in_colour, resized, shrunk
 from shapebeam.silhouettes.edges import place_edges, with_colour_odds, with_thin_parts, without_glow
 from shapebeam.silhouettes.maps import SIDE, Look, Maps
 
@@ -21,8 +21,7 @@ _SMALL = 0.3  # Of the picture's area. A subject whose surroundings fit in this 
 _THIN = 7.5  # Pixels of the first map. So does one whose parts are no wider than this on average.
 _OBJECT_SIDES = 26, 70  # Pixels across a typical object: enough to part it from others, and to see its notches.
 _SEAM = -4.0  # Log-odds. A seam with a gap in it parts nothing, so faint ones count.
-_LARGEST_LOOK = 3 * SIDE
-_FINEST = 4096  # Pixels a side, at which edges are placed.
+_ENLARGED, _LARGEST_LOOK = 3 * SIDE, 8 * SIDE  # The most pixels a side, for a small picture and for any.
 
 
 class CloseUp(NamedTuple):
@@ -65,7 +64,8 @@ def objects_close_up(maps: Maps, pixels: tuple[int, int]) -> CloseUp | None:
     # With nothing found, the objects may be too small for the first look.
     typical = np.sqrt(areas[np.searchsorted(areas.cumsum(), areas.sum() / 3)]) if len(areas) else 1
     fewest, most = (SIDE * across / typical for across in _OBJECT_SIDES)
-    side = min(np.clip(np.sqrt(pixels[0] * pixels[1]) / 2, fewest, most), _LARGEST_LOOK)
+    available = np.sqrt(pixels[0] * pixels[1])
+    side = min(max(fewest, min(available / 2, most, _ENLARGED)), np.clip(available, _ENLARGED, _LARGEST_LOOK))
     return CloseUp(WHOLE, side) if side > 1.15 * SIDE else None
 
 
@@ -86,7 +86,7 @@ def cut_subject(pixels: Array, first: Maps, second: tuple[Window, Maps] | None, 
         size = window.crop(first.subject).shape
         log_odds = earlier = window.sample(first.subject, size)
         furniture = window.sample(first.furniture, size)
-    crop = shrunk(window.crop(pixels), _FINEST)
+    crop = shrunk(window.crop(pixels), FINEST)
     small = resized(crop, log_odds.shape)
     mended = without_glow(small, log_odds) if busy < PLAIN else _without_faint_holes(log_odds)
     mask, clarity = place_edges(crop, with_colour_odds(small, mended))
@@ -94,7 +94,7 @@ def cut_subject(pixels: Array, first: Maps, second: tuple[Window, Maps] | None, 
     if busy < PLAIN and crop.shape[0] * crop.shape[1] > 2 * log_odds.size:
         body, mask = mask, with_thin_parts(crop, mask, furniture)
         if window != WHOLE and border_of(mask - body).any():  # A stem leads out of the window.
-            crop = shrunk(pixels, _FINEST)
+            crop = shrunk(pixels, FINEST)
             mask, window = with_thin_parts(crop, window.placed(mask, crop.shape), first.furniture), WHOLE
     return Subject(mask, window, clues)
 
@@ -131,7 +131,7 @@ def cut_objects(pixels: Array, maps: Maps) -> Objects:
     coarse = _parted(above(log_odds), above(seams, _SEAM))
     if not coarse.any():
         return Objects(coarse, np.empty((0, 0)))
-    mask, clarity = place_edges(shrunk(pixels, _FINEST), log_odds)
+    mask, clarity = place_edges(shrunk(pixels, FINEST), log_odds)
     grown = np.where(coarse, coarse, cv2.dilate(coarse.astype(np.float32), disc(3))).astype(np.int32)
     numbers = cv2.resize(grown, mask.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT) * mask
     return Objects(numbers, object_clues(coarse, log_odds, seams, clarity))

@@ -13,7 +13,8 @@ def image_keys(table: pa.Table) -> list[tuple[str, int, int]]:
     """What the objects of one picture and its exact copies share. Outlines in one file are of different things."""
     columns = table.select(["sha256", "page", "object", "method"]).to_pydict().values()
     return [
-        (digest, page, number * (method == "outline")) for digest, page, number, method in zip(*columns, strict=True)
+        (digest, page, number if method == "outline" else 0)
+        for digest, page, number, method in zip(*columns, strict=True)
     ]
 
 
@@ -21,5 +22,6 @@ def group_values(table: pa.Table, group: str) -> list[str | None]:
     values: list[str | None] = column_or_field(table, group).to_pylist()
     if not any(values):
         known = sorted({name for fields in table["fields"][:1000].to_pylist() for name, _ in fields or []})
-        raise ShapebeamError(f"no shape has the field {group!r}" + f"; there are {', '.join(known)}" * bool(known))
+        hint = f"; there are {', '.join(known)}" if known else ""
+        raise ShapebeamError(f"no shape has the field {group!r}{hint}")
     return values

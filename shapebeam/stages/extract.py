@@ -18,9 +18,9 @@ from shapebeam.outlines import read_outlines
 from shapebeam.schemas.tables import EXTRACTION, ROWS, row_id
 from shapebeam.schemas.units import COORDINATE, UNNAMED, Scale, parse_length
 from shapebeam.silhouettes.batching import Outcome, Place, Queue, attempt
+from shapebeam.silhouettes.cutting import Cutting
 from shapebeam.silhouettes.decode import ImageFile
 from shapebeam.silhouettes.objects import Silhouette
-from shapebeam.silhouettes.pages import Page
 from shapebeam.sources.entries import Entry
 from shapebeam.sources.kinds import Kind, kind_of, suffix_of, unwrapped
 from shapebeam.stages.batch import Batch
@@ -89,7 +89,7 @@ def _read_image(entry: Entry, content: bytes, index: int, queue: Queue) -> Itera
     assert isinstance(file, ImageFile)
     mask = entry.mask if isinstance(entry.mask, bytes) else None
     for number in numbers:
-        page = attempt(Page, file, number, mask, entry.source.extraction)
+        page = attempt(Cutting, file, number, mask, entry.source.extraction)
         yield from queue.add((index, number), page, f"page {number + 1}: " if len(numbers) > 1 else "")
 
 

@@ -167,6 +167,15 @@ def test_cells_that_touch_are_parted(tmp_path):
     assert [signed_area(shape[0]) for shape in batch.shapes] == pytest.approx([900] * len(centres), rel=0.25)
 
 
+def test_small_cells_are_found_all_over_a_large_micrograph(tmp_path):
+    rng, mask = np.random.default_rng(0), np.zeros((1200, 1600), np.uint8)
+    for row, column in np.ndindex(24, 32):
+        cv2.circle(mask, (50 * np.array([column, row]) + rng.integers(15, 35, 2)).tolist(), 8, 255, cv2.FILLED)
+    pixels = 10 + cv2.GaussianBlur(mask, (0, 0), 1.5) * rng.normal(0.6, 0.1, mask.shape)
+    batch = extracted_file(tmp_path, "a.png", encoded(pixels.astype(np.uint8)), objects="all")
+    assert len(batch.shapes) == pytest.approx(24 * 32, rel=0.01)
+
+
 def test_a_mask_of_many_small_objects_keeps_its_polarity(tmp_path):
     mask = np.zeros((200, 200), np.uint8)
     for row, column in np.ndindex(6, 6):

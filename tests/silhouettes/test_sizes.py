@@ -114,12 +114,19 @@ def test_lengths_may_be_typed_in_many_ways(text):
         ("Scale (µm/px)", "0.65", (0.65, "µm")),
         ("pixel size mm", "0.1", (0.1, "mm")),
         ("DPI", "254", (0.1, "mm")),
+        ("px/m", "1 250,0", (0.0008, "m")),
         ("scale", "4 px/mm", (0.25, "mm")),
         ("scale", "0.2 mm", (0.2, "mm")),
     ],
 )
 def test_a_cell_or_its_heading_says_what_a_scale_counts(heading, cell, scale):
     assert per_pixel(heading, cell) == (pytest.approx(scale[0]), scale[1])
+
+
+@pytest.mark.parametrize("cell", ["4 mm", "4 or so", "about 4", "0"])
+def test_a_cell_that_is_unclear_or_belies_its_heading_is_no_scale(cell):
+    with pytest.raises(ValueError, match=r"disagree|nothing says|length"):
+        per_pixel("pixels_per_mm", cell)
 
 
 def test_a_catalogue_gives_scales_and_correcting_it_reads_no_picture(tmp_path):

@@ -30,13 +30,13 @@ _CLEANED = (Method.AUTO, Method.DRAWING)  # A method that is forced gives just w
 
 
 class Looks(NamedTuple):
-    """What a page wants the network to look at."""
+    """What a picture needs the network to look at."""
 
     main: Look | None = None
     bar: Look | None = None
 
 
-class Page:
+class Cutting:
     """One picture on its way to silhouettes.
 
     The network's maps of `first_looks` go to `note_first`, and its maps of `second_look` go to `silhouettes`.
@@ -45,8 +45,7 @@ class Page:
     def __init__(self, file: ImageFile, number: int, mask: bytes | None, settings: Extraction) -> None:
         self.settings, self._file, self._number, self._given = settings, file, number, mask
         self._several = settings.objects == Objects.ALL
-        self._detail = DETAIL * (2 if self._several or settings.scale_bar else 1)
-        self.picture = file.picture(number, self._detail)
+        self.picture = file.picture(number, DETAIL * (2 if self._several or settings.scale_bar else 1))
         self._cutout: Cutout | None = None
         self._shape: Shape = []
         self._first: Maps | None = None
