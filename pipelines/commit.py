@@ -1,5 +1,6 @@
 """Committing the rows that a user's own pipeline has written."""
 
+from dataclasses import replace
 from typing import Any
 
 from shapebeam.base.errors import ShapebeamError
@@ -20,7 +21,7 @@ from shapebeam.schemas.reports import Report
 from shapebeam.schemas.settings import Source
 
 
-def commit(collection: Location, *, progress: Progress = silent, **options: Any) -> Report:
+def commit(collection: Location, *, allow_drop: bool = False, progress: Progress = silent, **options: Any) -> Report:
     """Index and publish what `WriteFeatures` has written to a collection since the last commit.
 
     Rows of another model, other descriptors or other views are brought in line with the collection's.
@@ -33,7 +34,9 @@ def commit(collection: Location, *, progress: Progress = silent, **options: Any)
         used = set(base.consumed if base else ())
         receipts = {name: found for name in waiting.names() if name not in used and (found := waiting.find(name))}
         settings = CollectionOptions() if base else _first_settings(store, list(receipts.values()))
-        with Plan(store, base, _sources(base, list(receipts.values())), settings) as plan:
+        with Plan(
+            store, base, _sources(base, list(receipts.values())), replace(settings, allow_drop=allow_drop)
+        ) as plan:
             plan.consumed = tuple(receipts)
             survey_receipts(plan, receipts.values())
             with Work(transaction, plan, runner, progress) as work:

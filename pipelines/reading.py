@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from shapebeam.base.progress import Progress
-from shapebeam.base.reasons import Reason
+from shapebeam.base.reasons import PASSING, Reason
 from shapebeam.base.storage import Folder
 from shapebeam.collection.receipts import Receipts
 from shapebeam.pipelines.engines.engine import Chain
@@ -40,7 +40,7 @@ class Reading:
         def undone() -> Iterator[Unit]:
             for unit in units(self._entries(iter(files), size), job):
                 places[unit.name] = len(places)
-                if receipt := self._receipts.find(unit.name):  # A run that was stopped got this far.
+                if receipt := self._earlier(unit):
                     note(unit, receipt)
                 else:
                     yield spooled(unit, self._spool.folder)
@@ -49,6 +49,14 @@ class Reading:
         for unit, receipt in self._finished(undone(), chain):
             note(unit, receipt)
         return dict(sorted(receipts.items(), key=lambda item: (places[item[0].partition("-")[0]], item[0])))
+
+    def _earlier(self, unit: Unit) -> Receipt | None:
+        """The receipt of a run that was stopped, unless it tells of an outage, which may be over."""
+        receipt = self._receipts.find(unit.name)
+        if receipt and any(failure.code in PASSING for failure in receipt.failures):
+            self._receipts.root.delete([self._receipts.path(unit.name)])
+            return None
+        return receipt
 
     def _entries(self, files: Iterator[Listed], size: int) -> Iterator[Entry]:
         """Archives are listed as they are needed, so their number of files is estimated from the bytes passed."""

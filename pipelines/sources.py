@@ -20,16 +20,21 @@ from shapebeam.sources.scan import Scan
 from shapebeam.stages.sources import locations
 
 
-def forget(collection: Location, sources: Locations, *, progress: Progress = silent, **options: Any) -> Report:
+def forget(
+    collection: Location, sources: Locations, *, allow_drop: bool = False, progress: Progress = silent, **options: Any
+) -> Report:
     """Drop sources and their rows from a collection. Earlier versions keep them until they expire."""
     check_keywords(options, RunOptions)
     store, named = Store.at(collection), locations(sources)
 
     def attempt(transaction: Transaction) -> Result:
         base = transaction.current()
-        gone = {_recorded(base, location).location for location in named}
+        gone = {source.location for source in _recorded(base, named)}
         rest = [source for source in base.sources if source.location not in gone]
-        with Plan(store, base, rest, CollectionOptions()) as plan, Work(transaction, plan, runner, progress) as work:
+        with (
+            Plan(store, base, rest, CollectionOptions(allow_drop=allow_drop)) as plan,
+            Work(transaction, plan, runner, progress) as work,
+        ):
             plan.ledger.forget(gone)
             return work.commit()
 
@@ -38,7 +43,13 @@ def forget(collection: Location, sources: Locations, *, progress: Progress = sil
 
 
 def move(
-    collection: Location, source: Location, to: Location, *, progress: Progress = silent, **options: Any
+    collection: Location,
+    source: Location,
+    to: Location,
+    *,
+    allow_drop: bool = False,
+    progress: Progress = silent,
+    **options: Any,
 ) -> Report:
     """Record that a source is now somewhere else, with any catalogues and masks that moved along. Its ids stay."""
     check_keywords(options, RunOptions)
@@ -48,18 +59,21 @@ def move(
         base = transaction.current()
         if any(source.location == new for source in base.sources):
             raise ShapebeamError(f"{new} is a source of this collection already")
-        before = _recorded(base, old)
+        (before,) = _recorded(base, [old])
         next(required(Scan(Source(location=new, key=new))))
         sources = [moved(source, new) if source is before else source for source in base.sources]
-        with Plan(store, base, sources, CollectionOptions()) as plan, Work(transaction, plan, runner, progress) as work:
+        with (
+            Plan(store, base, sources, CollectionOptions(allow_drop=allow_drop)) as plan,
+            Work(transaction, plan, runner, progress) as work,
+        ):
             return work.commit()
 
     with Runner(RunOptions.among(options)) as runner:
         return Transaction("move", store).run(attempt)
 
 
-def _recorded(manifest: Manifest, location: str) -> Source:
-    for source in manifest.sources:
-        if source.location == location:
-            return source
-    raise ShapebeamError(f"{location} is not a source of this collection; `shapebeam status` lists them")
+def _recorded(manifest: Manifest, named: list[str]) -> list[Source]:
+    recorded = {source.location: source for source in manifest.sources}
+    if unknown := next((location for location in named if location not in recorded), None):
+        raise ShapebeamError(f"{unknown} is not a source of this collection; `shapebeam status` lists them")
+    return [recorded[location] for location in named]

@@ -20,7 +20,9 @@ from shapebeam.schemas.options import CollectionOptions, RunOptions, check_keywo
 from shapebeam.schemas.tables import FAILURES
 
 
-def verify(collection: Location, *, repair: bool = False, progress: Progress = silent, **options: Any) -> list[Finding]:
+def verify(
+    collection: Location, *, repair: bool = False, allow_drop: bool = False, progress: Progress = silent, **options: Any
+) -> list[Finding]:
     """What is wrong with a collection's current version, after any repair.
 
     `repair` restores a lost or damaged file from its published copy. Failing that, it builds shards again from the
@@ -37,7 +39,9 @@ def verify(collection: Location, *, repair: bool = False, progress: Progress = s
         base = transaction.current()
         broken = _not_restored(store, base, {finding.path for finding in findings})
         lost_tables = {path for path in broken if not is_of_index(path)}
-        with Plan(store, _without(store, base, lost_tables), base.sources, CollectionOptions()) as plan:
+        with Plan(
+            store, _without(store, base, lost_tables), base.sources, CollectionOptions(allow_drop=allow_drop)
+        ) as plan:
             plan.lost = frozenset(finding.path for finding in findings if finding.path.startswith("store/"))
             plan.adopt_rows()
             if lost_tables:

@@ -1,5 +1,6 @@
 """Making new files searchable as they arrive: small runs of the incremental job, on warm workers."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -8,7 +9,9 @@ from typing import Any
 
 from shapebeam.base.errors import ConflictError, OutOfReach, StorageError, unreadable
 from shapebeam.base.progress import Progress, silent
+from shapebeam.base.reasons import Reason
 from shapebeam.base.storage import Location
+from shapebeam.collection.planning.plan import ROWS_KEPT
 from shapebeam.collection.planning.survey import survey_recorded
 from shapebeam.collection.store import Store
 from shapebeam.collection.transaction import Result, Transaction
@@ -21,7 +24,7 @@ from shapebeam.sources.listing import File, list_files
 from shapebeam.sources.scan import Scan
 from shapebeam.stages.sources import locations
 
-_PAUSE_AFTER_FAILURE = 5.0
+_PAUSE_AFTER_FAILURE, _LONGEST_PAUSE = 5.0, 300.0
 _Sighting = tuple[str, str, str]
 """A source's location, a file's path and its stamp."""
 
@@ -46,6 +49,7 @@ def watch(
     named, store, stop = locations(sources), Store.at(out), stop or threading.Event()
     since: dict[_Sighting, float] = {}
     ready: set[_Sighting] | None = None
+    retry_at, pause = math.inf, _PAUSE_AFTER_FAILURE
     with Runner(RunOptions.among(options)) as runner:
         while not stop.is_set():
             started, listed = time.monotonic(), set[_Sighting]()
@@ -59,7 +63,7 @@ def watch(
             since = {file: since.get(file, started) for file in listed}
             settled = {file for file, seen in since.items() if started - seen >= settle}
             listing = time.monotonic() - started
-            if ready is None or not settled <= ready:
+            if ready is None or not settled <= ready or started > retry_at:
                 transaction = Transaction("watch", store)
                 try:
                     report = transaction.run(partial(_add_settled, named, runner, options, progress, settled))
@@ -68,14 +72,21 @@ def watch(
                 except (StorageError, OutOfReach) as error:
                     if ready is None:
                         raise
-                    yield transaction.reporter.report("failed", error=str(error))
-                    stop.wait(_PAUSE_AFTER_FAILURE)
-                    continue
+                    report = transaction.reporter.report("failed", error=str(error))
+                if _met_an_outage(report):
+                    retry_at, pause = time.monotonic() + pause, min(2 * pause, _LONGEST_PAUSE)
+                else:
+                    retry_at, pause = math.inf, _PAUSE_AFTER_FAILURE
                 if ready is None:
                     _warm_up(store, runner)
                 ready = settled
                 yield report
             stop.wait(max(interval, 4 * listing))
+
+
+def _met_an_outage(report: Report) -> bool:
+    is_out_of_reach = any(line.endswith(ROWS_KEPT) for line in report.trouble)
+    return report.outcome == "failed" or is_out_of_reach or Reason.UNREADABLE in report.failed
 
 
 def _warm_up(store: Store, runner: Runner) -> None:

@@ -1,5 +1,7 @@
 """Carrying a plan out on a runner: reading its files, and the rewriting and indexing that its commit asks for."""
 
+import os
+import platform
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,7 +25,7 @@ from shapebeam.schemas.tables import EXTRACTION
 from shapebeam.stages.reuse import Known
 
 _READING = "store/receipts/started"
-"""There while files are being read. A run that finds it knows that the last one died, perhaps of one of them."""
+"""There while files are being read. It names the reader, who may have died of one of them."""
 
 
 class Work:
@@ -50,10 +52,10 @@ class Work:
         plan, chains = self._plan, self._chains
         if not plan.ledger.has_unread:
             return {}
-        if self._store.exists(_READING):
+        if self._a_reader_died():
             self._runner.isolate()
         try:
-            self._store.write(_READING, b"", durable=False)
+            self._store.write(_READING, f"{platform.node()} {os.getpid()}".encode(), durable=False)
             with self._transaction.reporter.stage("read"):
                 if reuse and plan.base and plan.base.recipe == plan.recipe:
                     chains = replace(chains, known=Known.of(plan.inventory, plan.failures, self._spool))
@@ -66,6 +68,18 @@ class Work:
                 return reading.run(files, plan.ledger.unread_bytes(), job, chains.ingest)
         finally:
             self._forget_reading()
+
+    def _a_reader_died(self) -> bool:
+        """A reader on another machine cannot be asked, and starting workers in vain costs only seconds."""
+        try:
+            host, _, process = self._store.read(_READING).decode().rpartition(" ")
+        except FileNotFoundError:
+            return False
+        import psutil
+
+        is_alive = host == platform.node() and process.isdigit() and psutil.pid_exists(int(process))
+        # In a container every run has the same process id.
+        return not is_alive or int(process) == os.getpid()
 
     def _forget_reading(self) -> None:
         for _ in range(2):

@@ -235,7 +235,7 @@ class Folder:
     def files(self, under: str = "") -> Iterator[Info]:
         """Every file below a subfolder, with paths relative to this folder."""
         if not is_remote(self.location):
-            for parent, _, names in os.walk(self / under):
+            for parent, _, names in os.walk(self / under, onerror=_unless_missing):
                 for name in names:
                     with suppress(FileNotFoundError):
                         path = f"{parent.rstrip('/')}/{name}"
@@ -246,3 +246,9 @@ class Folder:
             for page in obstore.list(store, root + under or None, chunk_size=1000):
                 # A folder that was made in a web console is an object of its own.
                 yield from (Info.of_object(path, meta) for meta in page if (path := meta["path"][len(root) :]))
+
+
+def _unless_missing(error: OSError) -> None:
+    """A folder that cannot be listed must not pass for an empty one."""
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        raise error

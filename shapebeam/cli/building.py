@@ -86,14 +86,15 @@ def watch(as_json: bool, **options: Any) -> None:
 
 
 @click.command()
-@shared.together(shared.collection, shared.sources, shared.running, shared.as_json)
+@shared.together(shared.collection, shared.sources, shared.allow_drop, shared.running, shared.as_json)
 def forget(as_json: bool, **options: Any) -> None:
     """Drop sources and their rows from a collection."""
     _run(shapebeam.forget, as_json, options)
 
 
 @click.command()
-@shared.together(shared.collection, click.argument("source"), click.argument("to"), shared.running, shared.as_json)
+@shared.together(shared.collection, click.argument("source"), click.argument("to"))
+@shared.together(shared.allow_drop, shared.running, shared.as_json)
 def move(as_json: bool, **options: Any) -> None:
     """Point a source to its new place. Its ids stay."""
     _run(shapebeam.move, as_json, options)
@@ -109,7 +110,7 @@ def rollback(as_json: bool, **options: Any) -> None:
 @click.command()
 @shared.collection
 @shared.flag("--repair", "Restore lost or damaged files from their copies, the table or the sources.")
-@shared.together(shared.running, shared.as_json)
+@shared.together(shared.allow_drop, shared.running, shared.as_json)
 def verify(as_json: bool, **options: Any) -> None:
     """Check a collection's tables, shards and manifest against each other."""
     findings = shapebeam.verify(**given(options))

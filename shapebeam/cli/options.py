@@ -37,6 +37,7 @@ device = choice("--device", "auto cpu cuda", "Where the networks run. By default
 workers = click.option("--workers", type=int, help="Worker processes. By default one a core.")
 group = click.option("--group", metavar="FIELD", help="Keep shapes that share this field on one side of a split.")
 seed = click.option("--seed", type=click.IntRange(0), help="The seed of everything random. [0]")
+allow_drop = flag("--allow-drop", "Commit even if a source loses more than a tenth of its rows or labels.")
 where = click.option(
     "--where", multiple=True, metavar="CONDITION", help="Such as label=vase, site=north or 'length>=20'."
 )
@@ -94,7 +95,7 @@ storing = together(
     ),
     click.option("--views", type=int, help="Rotations of each shape that SCN sees. [36]"),
     click.option("--index-memory", type=click.FloatRange(0), metavar="MIB", help="A budget for all shards together."),
-    flag("--allow-drop", "Commit even if a source loses more than a tenth of its rows."),
+    allow_drop,
     click.option(
         "--keep-days", type=click.FloatRange(0), help="How long replaced versions are kept. It is remembered. [7]"
     ),

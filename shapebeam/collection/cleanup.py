@@ -33,7 +33,7 @@ def clean_up(store: Store, keep_days: float, spent: Collection[str] = (), own: L
     with Lease(store, Purpose.CLEANING) as lease:
         if any(own is None or path != own.path for path in lease.others(Purpose.WRITING)):
             return
-        kept = _named(store, set(store.versions()) - set(expired))
+        kept = _named(store, {*versions, *store.versions()} - set(expired))
         waiting = filter(None, map(pending(store).find, pending(store).names()))
         kept |= {file.path for receipt in waiting for file in receipt.files()}
         dead = {*strays, *spent, *_named(store, expired)} - kept

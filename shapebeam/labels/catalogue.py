@@ -36,7 +36,7 @@ def catalogues_of(source: Source) -> tuple["Catalogue", ...]:
     return _read_all(source.labelling, source.catalogues_stamp, source.catalogue_copies or source.labelling.labels)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _read_all(labelling: Labelling, stamp: str, files: tuple[str, ...]) -> tuple["Catalogue", ...]:
     """`stamp` changes with their content."""
     catalogues = tuple(Catalogue(*places, labelling) for places in zip(labelling.labels, files, strict=True))
@@ -49,6 +49,8 @@ class Catalogue:
     def __init__(self, location: str, file: str, labelling: Labelling) -> None:
         """`file` is `location`, or a copy of it."""
         self.location = location
+        self.identity = location, labelling
+        """The same however often it is parsed."""
         column, _, field = (labelling.join or "").partition("=")
         wanted = [*_FILE_COLUMNS, *_STEM_COLUMNS]
         if column:

@@ -1,6 +1,6 @@
 """What a collection's labels are, where they came from, and what did not match."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
@@ -24,8 +24,7 @@ def columns_needed(sources: Sequence[Source]) -> list[str]:
 def report_rows(tables: Iterable[pa.Table], sources: Sequence[Source]) -> tuple[LabelReport, ShapeCounts]:
     """Raises ShapebeamError if a catalogue fits no row at all."""
     counts, origins, doubtful = Counter[str](), Counter[str](), 0
-    used: dict[Catalogue, Counter[int | None]] = defaultdict(Counter)
-    missed: dict[Catalogue, list[str]] = defaultdict(list)
+    matches: dict[object, tuple[Catalogue, Counter[int | None], list[str]]] = {}
     fields: set[str] = set()
     extractions, units = Counter[int](), Counter[str]()
     for table in tables:
@@ -40,9 +39,12 @@ def report_rows(tables: Iterable[pa.Table], sources: Sequence[Source]) -> tuple[
             continue
         for member, naming in zip(table["member"].to_pylist(), labels.namings(table, sources), strict=True):
             for catalogue, line in naming.lines:
-                used[catalogue][line] += 1
-                if line is None and len(missed[catalogue]) < _EXAMPLES:
-                    missed[catalogue].append(member)
+                if catalogue.identity not in matches:
+                    matches[catalogue.identity] = catalogue, Counter(), []
+                _, used, missed = matches[catalogue.identity]
+                used[line] += 1
+                if line is None and len(missed) < _EXAMPLES:
+                    missed.append(member)
     without_scale = units.pop("", 0)
     report = LabelReport(
         classes=len(counts),
@@ -50,7 +52,7 @@ def report_rows(tables: Iterable[pa.Table], sources: Sequence[Source]) -> tuple[
         origins=dict(origins),
         fields=tuple(sorted(fields)[:_FIELDS]),
         doubtful=doubtful,
-        catalogues=tuple(_matches(catalogue, lines, missed[catalogue]) for catalogue, lines in used.items()),
+        catalogues=tuple(_matches(*match) for match in matches.values()),
     )
     return report, ShapeCounts(extractions=extractions, units=units, without_scale=without_scale)
 

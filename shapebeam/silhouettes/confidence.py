@@ -1,4 +1,4 @@
-"""The chance that the network's cut-out is right, by logistic regression on a few clues.
+"""How likely the network's cut-out is to be right, by logistic regression on a few clues.
 
 training/segmenter/confidence.py fits the weights, on scenes that the network was not trained on.
 """
@@ -13,6 +13,7 @@ from shapebeam.base.arrays import Array
 from shapebeam.silhouettes.cutout import above, border_of, disc
 from shapebeam.silhouettes.maps import WEIGHTS, chance
 
+_CAUTION = 4  # A wrong cut-out that passes costs more than a needless look, so 0.5 stands for odds of four to one.
 _DOUBT = 2.0  # Log-odds. A map that is sure keeps its shape when it is cut this much higher or lower.
 
 
@@ -24,7 +25,7 @@ def _weights(kind: str) -> Array:
 def confidence(kind: str, clues: Array) -> Array:
     """`kind` is `subject` or `object`, and the last axis of `clues` holds those of that kind."""
     weights = _weights(kind)
-    return chance(clues @ weights[1:] + weights[0])
+    return chance(clues @ weights[1:] + weights[0] - np.log(_CAUTION))
 
 
 def _log(shortfall: float | Array) -> Array:

@@ -35,12 +35,14 @@ def make_sources(names: Locations, options: ReadOptions, known: Sequence[Source]
             raise UsageError(f"the name {readable(location)} is not valid text; name its folder instead")
         source = others.pop(location, None) or Source(location=location, key=free_key(location, keys))
         own = given | ({"masks": locate_masks(given["masks"], location)} if given.get("masks") else {})
-        named.append(_with_options(source, own).replaced(is_folder=Path(location).is_dir()))
+        # A folder that is unmounted just now is still one, or the labels that folders give would go.
+        is_folder = Path(location).is_dir() if Path(location).exists() else source.is_folder
+        named.append(_with_options(source, own).replaced(is_folder=is_folder))
     if not named:
         raise UsageError("name at least one source")
-    stamps = Stamps()
+    stamps, before = Stamps(), {source.location: source for source in known}
     return with_folder_labels(
-        [*(stamps.renewed(source, check=source not in known) for source in named), *others.values()]
+        [*(stamps.renewed(source, check=source != before.get(source.location)) for source in named), *others.values()]
     )
 
 

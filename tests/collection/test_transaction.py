@@ -1,8 +1,12 @@
 """The commit point, what follows it, and writers that meet."""
 
+import errno
+import itertools
+import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from unittest import mock
 
 import pytest
@@ -115,4 +119,20 @@ def test_a_slow_job_gets_its_turn_beside_a_busy_one(out, tmp_path):
             stop.set()
         rival.result()
     assert report.outcome == "committed"
+    assert shapebeam.verify(out) == []
+
+
+@pytest.mark.parametrize("failing", range(12))
+def test_a_listing_that_fails_is_not_taken_for_an_empty_folder(failing, out, monkeypatch):
+    for path in out.glob("store/*/*.*"):
+        os.utime(path, (0, 0))
+    scandir, calls = os.scandir, itertools.count()
+
+    def flaky(path):
+        if "store/manifests" in str(path) and next(calls) == failing:
+            raise OSError(errno.EIO, "Input/output error")
+        return scandir(path)
+
+    with mock.patch.object(os, "scandir", flaky), suppress(ShapebeamError):
+        shapebeam.rollback(out)
     assert shapebeam.verify(out) == []

@@ -96,3 +96,13 @@ def test_files_that_another_source_has_are_not_doubled(source, out):
     assert shapebeam.commit(out).skipped == {"in another source": 2}
     assert len(features(out)) == 8
     assert shapebeam.status(out).sources == (str(source),)
+
+
+def test_a_commit_that_would_lose_many_rows_can_be_allowed(tmp_path):
+    for count in (20, 2):
+        write(tmp_path / "in", {"a.tps": "LM=4\n0 0\n9 0\n9 9\n0 9\n" * count})
+        own_pipeline(tmp_path / "in", tmp_path / "out")
+        if count == 2:
+            with pytest.raises(ShapebeamError, match="drop 18"):
+                shapebeam.commit(tmp_path / "out")
+        assert shapebeam.commit(tmp_path / "out", allow_drop=True).rows == count

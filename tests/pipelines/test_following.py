@@ -138,3 +138,42 @@ def test_saving_over_a_published_file_cannot_damage_the_store(source, tmp_path):
     assert [finding.path for finding in shapebeam.verify(out)] == [f"features/{published.name}"]
     shapebeam.reindex(out)
     assert shapebeam.verify(out) == []
+
+
+def test_a_changed_file_that_another_source_has_is_not_passed_over_in_silence(source, tmp_path):
+    shapebeam.ingest(source, out := tmp_path / "out")
+    write(source, {"leaf-1/0.png": png(5)})
+    (trouble,) = shapebeam.ingest(source / "leaf-1/0.png", out).trouble
+    assert "`shapebeam reindex` reads them" in trouble
+    assert shapebeam.reindex(out).changed == 1
+
+
+def test_rows_whose_content_has_been_added_under_new_names_are_no_loss(source, tmp_path):
+    shapebeam.ingest(source, out := tmp_path / "out")
+    (source / "leaf-1").rename(source / "leaves")
+    shapebeam.ingest(source, out)
+    assert shapebeam.reindex(out).removed == 6
+
+
+def test_a_cut_catalogue_is_guarded_against_when_the_rows_are_read_again(source, tmp_path):
+    shapebeam.ingest(source, out := tmp_path / "out", labels=catalogue_for(source))
+    catalogue_for(source, lines=2)
+    with pytest.raises(ShapebeamError, match="10 of 12 rows"):
+        shapebeam.reindex(out, reread=True)
+
+
+def test_a_catalogue_that_is_parsed_twice_is_counted_once(source, tmp_path, monkeypatch):
+    shapebeam.ingest(source, out := tmp_path / "out", labels=catalogue_for(source))
+    monkeypatch.setattr(catalogue, "_read_all", catalogue._read_all.__wrapped__)
+    (report,) = shapebeam.ingest(write(source, {"new.png": png(5)}), out).labels.catalogues
+    assert report.unmatched_shapes == 1
+
+
+def test_folders_keep_their_labels_while_one_is_unmounted(source, tmp_path):
+    folders = [source / "beast-0", source / "leaf-1"]
+    reports = shapebeam.watch(folders, tmp_path / "out", settle=0, interval=0.01)
+    next(reports)
+    folders[1].rename(tmp_path / "away")
+    write(folders[0], {"new.png": png(5)})
+    assert next(reports).labels.counts == {"beast-0": 7, "leaf-1": 6}
+    reports.close()

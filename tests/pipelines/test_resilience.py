@@ -23,7 +23,10 @@ from helpers import (
 
 import shapebeam
 from shapebeam import ShapebeamError
+from shapebeam.base.reasons import Reason
 from shapebeam.base.storage import Folder
+from shapebeam.sources import units
+from shapebeam.sources.entries import Problem
 from shapebeam.stages.read import read_unit
 
 # Any Python process with this on its path dies on reading the poison, as it would of a decoder's crash.
@@ -202,3 +205,24 @@ process.join()
     said = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True, timeout=90).splitlines()
     assert said[0] == "1"
     assert "get_context('spawn')" in said[1]
+
+
+def test_an_outage_that_is_over_is_not_repeated(tmp_path, monkeypatch):
+    def away(spans):
+        return [Problem(Reason.UNREADABLE, "the disk is away")] * len(spans)
+
+    def interrupt(stage, done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    source = write(tmp_path / "in", {"a.png": png(0)})
+    with mock.patch.object(units, "_fetch_file", away), pytest.raises(KeyboardInterrupt):
+        shapebeam.ingest(source, tmp_path / "out", progress=interrupt)
+    assert shapebeam.ingest(source, tmp_path / "out").rows == 1
+
+    monkeypatch.setattr("shapebeam.pipelines.watch._PAUSE_AFTER_FAILURE", 0)
+    reports = shapebeam.watch(write(source, {"b.png": png(1)}), tmp_path / "out", settle=0, interval=0.01)
+    with mock.patch.object(units, "_fetch_file", away):
+        assert next(reports).failed == {"unreadable": 1}
+    assert next(reports).rows == 2
+    reports.close()

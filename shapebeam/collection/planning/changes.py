@@ -55,7 +55,9 @@ _LOSSES = """
     SELECT source, lost, total
     FROM (
         SELECT source, count(*) AS lost
-        FROM stale ANTI JOIN fresh USING (id) ANTI JOIN fresh AS again USING (content_key) GROUP BY source
+        FROM stale ANTI JOIN fresh USING (id)
+        ANTI JOIN (FROM inventory ANTI JOIN dropped USING (serial)) AS remaining USING (content_key)
+        GROUP BY source
     )
     JOIN (SELECT source, count(*) AS total FROM old GROUP BY source) USING (source)
     ORDER BY source

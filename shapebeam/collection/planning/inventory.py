@@ -24,8 +24,9 @@ class Inventory:
         """The serial of each part's first row, and of the next row to come."""
         database.run("CREATE TABLE inventory AS FROM nothing", nothing=_SCHEMA.empty_table())
 
-    def rows_by_source(self) -> dict[str, int]:
-        return dict(self.database.run("SELECT source, count(*) FROM inventory GROUP BY source"))
+    def rows_by_source(self, parts: int) -> dict[str, int]:
+        """In the first so many parts."""
+        return dict(self.database.run(f"SELECT source, count(*) FROM inventory WHERE part < {parts} GROUP BY source"))
 
     def add(self, parts: Sequence[Part]) -> None:
         waiting, flushed = [], self.starts[-1]

@@ -57,6 +57,20 @@ _SHADOWED = """
     DELETE FROM shadowed WHERE source NOT IN (SELECT source FROM scans);
     SELECT source, count(*) FROM shadowed GROUP BY source;
 """
+_CHANGED_IN_OTHERS = """
+    WITH stamped AS (
+        SELECT source, file, rtrim(root || '/' || file, '/') AS path, settings, is_recorded,
+            regexp_replace(stamp, '^[^:]*:|{change_time}', '', 'g') AS bare
+        FROM (
+            SELECT source, file, stamp, false AS is_recorded FROM seen SEMI JOIN shadowed USING (source, file)
+            UNION ALL SELECT source, file, stamp, true FROM ledger ANTI JOIN redone USING (source, file)
+        )
+        JOIN roots USING (source)
+    )
+    SELECT theirs.source, count(*) FROM stamped AS ours JOIN stamped AS theirs USING (path, settings)
+    WHERE theirs.is_recorded AND NOT ours.is_recorded AND ours.bare NOT IN ('', theirs.bare) AND theirs.bare != ''
+    GROUP BY ALL ORDER BY ALL
+"""
 # A stamp that was recorded without a time of change is compared without one, and then gains it.
 # A path that ends in / is a folder that could not be listed. What lay in it is not taken for gone.
 _COMPARE = """
@@ -215,6 +229,10 @@ class Ledger:
         query = "INSERT INTO gone SELECT source, file FROM ledger SEMI JOIN names USING (source)"
         ((count,),) = self._database.run(query, names=pa.table({"source": list(locations)}))
         self.counts["removed"] += count
+
+    def changed_in_others(self, roots: pa.Table) -> list[tuple[str, int]]:
+        """By the source that has them, how many shadowed files are no longer as it read them."""
+        return self._database.run(_CHANGED_IN_OTHERS.format(change_time=CHANGE_TIME), roots=roots)
 
     def shadowed_among(self, places: Iterable[Place]) -> set[Place]:
         query = "FROM places SEMI JOIN shadowed USING (source, file)"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Protocol
 
 from shapebeam.base.errors import ShapebeamError
@@ -48,7 +49,8 @@ class NextVersion:
         if not plan.consumed and (missing := sum(receipt.unaccounted for receipt in receipts)):
             raise ShapebeamError(f"{missing} files gave neither a row nor a failure, so nothing was committed")
         new_parts = [receipt.part for receipt in self._written if receipt.part]
-        twins.check(plan.store.tables(new_parts, twins.COLUMNS))
+        if not plan.consumed:  # Refusing pending rows would hold up all that come after them.
+            twins.check(plan.store.tables(new_parts, twins.COLUMNS))
         fresh = [failure for receipt in receipts for failure in receipt.failures]
         spared = {(failure.source, failure.file) for failure in fresh if failure.code in INCOMPLETE}
         spared |= {place for place, is_whole in plan.delivered.items() if not is_whole}
@@ -112,12 +114,27 @@ class NextVersion:
 
     def _check_catalogues(self, uncatalogued: Counter[str]) -> None:
         """A catalogue that was cut short is guarded against as lost rows are. One that the user replaced is not."""
-        totals = self._plan.inventory.rows_by_source()
         for location, before in self._before.items():
             now = self._by_key[before.key]
-            if now.labelling == before.labelling and (lost := uncatalogued[now.location]):
-                deed = f"take the catalogue's values from {lost} of the {totals[location]} rows of {now.location}"
-                refuse_large_loss(lost, totals[location], deed)
+            if location in self._totals and now.labelling == before.labelling and (lost := uncatalogued[now.location]):
+                deed = f"take the catalogue's values from {lost} of the {self._totals[location]} rows of {now.location}"
+                refuse_large_loss(lost, self._totals[location], deed)
+
+    def _check_matches(self, before: LabelReport, now: LabelReport) -> None:
+        """The same guard for rows that were read again, and so have no earlier label to be compared with."""
+        unmatched = {report.location: report.unmatched_shapes for report in before.catalogues}
+        for report in now.catalogues:
+            lost = (
+                report.unmatched_shapes - unmatched.get(report.location, report.unmatched_shapes) - self.changes.added
+            )
+            users = [old for old in self._before.values() if report.location in old.labelling.labels]
+            if lost > 0 and users and all(old.labelling == self._by_key[old.key].labelling for old in users):
+                total = sum(self._totals.get(old.location, 0) for old in users)
+                refuse_large_loss(lost, total, f"leave {lost} of {total} rows without their line of {report.location}")
+
+    @cached_property
+    def _totals(self) -> dict[str, int]:
+        return self._plan.inventory.rows_by_source(parts=len(self._base.features) if self._base else 0)
 
     def write_index(self) -> None:
         plan, old, lost = self._plan, self._base.shards if self._base else (), self._plan.lost
@@ -134,6 +151,8 @@ class NextVersion:
         """Raises ShapebeamError if a catalogue fits no row."""
         sources = list(map(self._labelling, self._plan.sources))
         labels, shapes = report_rows(self._plan.store.tables(self._parts, columns_needed(sources)), sources)
+        if self._base and not self._plan.allow_drop:
+            self._check_matches(self._base.labels, labels)
         unread = {location for s in sources if s.catalogues_stamp == UNREAD for location in s.labelling.labels}
         earlier = [
             report for report in (self._base.labels.catalogues if self._base else ()) if report.location in unread

@@ -19,6 +19,8 @@ from shapebeam.schemas.settings import Source
 from shapebeam.schemas.tables import Failure
 from shapebeam.sources.scan import Scan
 
+ROWS_KEPT = "its rows are kept"
+"""Ends what a report says of a source that is out of reach."""
 _VIEWS = 36
 _SHADOWED = "in another source"
 
@@ -71,7 +73,7 @@ class Plan:
         try:
             return stamps.renewed(source)
         except OutOfReach as error:
-            self.trouble.append(f"{source.location}: {error}; its rows are kept")
+            self.trouble.append(f"{source.location}: {error}; {ROWS_KEPT}")
             self.unreachable.add(source.key)
             return source
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from shapebeam.base.errors import OutOfReach
 from shapebeam.collection.planning.ledger import Place
 from shapebeam.collection.planning.overlaps import overlapping_roots
-from shapebeam.collection.planning.plan import Plan
+from shapebeam.collection.planning.plan import ROWS_KEPT, Plan
 from shapebeam.collection.planning.sources import with_folder_labels
 from shapebeam.schemas.manifest import Receipt
 from shapebeam.schemas.settings import Source
@@ -41,7 +41,7 @@ def survey_recorded(
         try:
             count = plan.ledger.note(scan, files(scan))
         except (OSError, OutOfReach) as error:
-            plan.trouble.append(f"{source.location}: {getattr(error, 'strerror', None) or error}; its rows are kept")
+            plan.trouble.append(f"{source.location}: {getattr(error, 'strerror', None) or error}; {ROWS_KEPT}")
             continue
         if prune and not plan.allow_drop and not count and source.location in plan.ledger.sources:
             plan.trouble.append(f"{source.location}: it is empty now; its rows are kept (see --allow-drop)")
@@ -73,6 +73,10 @@ def survey_receipts(plan: Plan, receipts: Iterable[Receipt]) -> None:
 
 def _drop_repeats(plan: Plan, counts: dict[str, int]) -> None:
     """A new source that only repeats the files of others is not recorded."""
+    for owner, count in plan.ledger.changed_in_others(overlapping_roots(plan.sources)) if plan.ledger.shadowed else ():
+        plan.trouble.append(
+            f"{owner}: {count} of the files are its own, and have changed; `shapebeam reindex` reads them"
+        )
     known = {source.location for source in plan.base.sources} if plan.base else set()
     repeats = {location for location, count in counts.items() if plan.ledger.shadowed[location] == count} - known
     plan.sources = with_folder_labels([source for source in plan.sources if source.location not in repeats])
