@@ -17,7 +17,6 @@ from shapebeam.base.errors import ShapebeamError, UsageError
 from shapebeam.base.formats import check_format
 from shapebeam.base.ownership import COLLECTION_MARK, require_free
 from shapebeam.base.storage import Folder, Location, RangeReader, is_remote, locate
-from shapebeam.collection.upgrade import is_format_1, stored_columns, upgraded
 from shapebeam.model.files import CARD, ModelFiles
 from shapebeam.schemas.manifest import FORMAT, Manifest, Part, StoredFile
 from shapebeam.sources.kinds import readable
@@ -117,10 +116,11 @@ class Store(Folder):
         try:
             with pa.BufferReader(self.buffer(part)) if columns is None else self._open(part) as file:
                 parquet = pq.ParquetFile(file)
-                if part.format == FORMAT or not is_format_1(parquet.schema_arrow):
+                if part.format == FORMAT:
                     return parquet.read(columns, use_threads=False)
-                table = upgraded(parquet.read(columns and stored_columns(columns), use_threads=False))
-                return table if columns is None else table.select([c for c in columns if c in table.column_names])
+                from shapebeam.collection.upgrade import read_format_1  # It needs Numba, which is slow to import.
+
+                return read_format_1(parquet, columns)
         except (FileNotFoundError, pa.ArrowInvalid):
             raise self._damaged(part) from None
 

@@ -1,10 +1,11 @@
 """Reading rows that were stored in format 1 as if they were of today's format."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from shapebeam.base.arrays import Array
 from shapebeam.geometry.rings import signed_area
@@ -16,16 +17,16 @@ _SCALES = ("scale", "unit", "own_scale")
 _ADDED = ("extraction", *_SCALES)
 
 
-def stored_columns(wanted: Iterable[str]) -> list[str]:
-    """The columns of format 1 from which the wanted ones follow."""
-    names = list(wanted)
-    needed = ["method", "shape", "shape_area"] if set(names) & set(_SCALES) else ["id"]
-    return list(dict.fromkeys([*(name for name in names if name not in _ADDED), *needed]))
-
-
-def is_format_1(schema: pa.Schema) -> bool:
-    """Whether it is that of a table of shapes, or of a page, without the later columns."""
-    return "shape" in schema.names and "extraction" not in schema.names
+def read_format_1(file: pq.ParquetFile, columns: Sequence[str] | None) -> pa.Table:
+    """These columns of a part, or all of them."""
+    if "shape" not in file.schema_arrow.names:  # Only the table of shapes has changed.
+        return file.read(columns, use_threads=False)
+    if columns is None:
+        return upgraded(file.read(use_threads=False))
+    needed = ["method", "shape", "shape_area"] if set(columns) & set(_SCALES) else ["id"]
+    stored = list(dict.fromkeys([*(name for name in columns if name not in _ADDED), *needed]))
+    table = upgraded(file.read(stored, use_threads=False))
+    return table.select([name for name in columns if name in table.column_names])
 
 
 def upgraded(table: pa.Table) -> pa.Table:

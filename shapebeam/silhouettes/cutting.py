@@ -65,9 +65,9 @@ class Cutting:
         return bool(self.picture.pixels.shape[1] < self.picture.width)
 
     def _cut_by_rule(self) -> None:
-        cutout = cut_by_rule(self.picture, self.settings.silhouette)
+        cutout = cut_by_rule(self.picture, self.settings.silhouette, self._several)
         if cutout and self._is_draft and self._decode_more(Window.around(cutout.mask, 0), _LEAST_SPAN):
-            cutout = cut_by_rule(self.picture, self.settings.silhouette) or cutout
+            cutout = cut_by_rule(self.picture, self.settings.silhouette, self._several) or cutout
         if cutout:
             self._take(cutout)
 
@@ -79,7 +79,10 @@ class Cutting:
             raise blank()
         if self._given is None:
             mask, shape = ink.unframed(mask, shape)
-        self._cutout, self._shape = cutout._replace(mask=mask), shape
+        self._cutout, self._shape = cutout._replace(mask=mask), self._dusted(shape)
+
+    def _dusted(self, shape: Shape) -> Shape:
+        return without_dust(shape) if len(shape) > 1 and self._is_cleaned and not self._several else shape
 
     def _decode_more(self, window: Window, least_span: float) -> bool:
         """Decode a large JPEG again, if the window has too few pixels across. Returns whether it did."""
@@ -91,6 +94,10 @@ class Cutting:
         return True
 
     @property
+    def _is_ink(self) -> bool:
+        return self._cutout is not None and self._cutout.labels is None and self._is_cleaned
+
+    @property
     def _is_cleaned(self) -> bool:
         return self._given is None and self.settings.silhouette in _CLEANED
 
@@ -98,9 +105,7 @@ class Cutting:
         bar = look_for_bar(self.picture) if self.settings.scale_bar else None
         if self._is_photo:
             return Looks(Look(self.picture.pixels), bar)
-        forced = self.settings.silhouette == Method.DRAWING
-        is_ink = self._cutout and self._is_cleaned and self._cutout.labels is None
-        if self._cutout and is_ink and (forced or ink.needs_network(self._shape)):
+        if self._cutout and self._is_ink and ink.needs_network(self._shape):
             return Looks(ink.look_at_ink(self._cutout.mask, self._shape), bar)
         return Looks(None, bar)
 
@@ -152,14 +157,12 @@ class Cutting:
         return [replace(one, page=self._number, scale=scale) if isinstance(one, Silhouette) else one for one in found]
 
     def _of_mask(self, cutout: Cutout) -> list[Silhouette]:
-        shape = self._shape
-        if self._first:
-            cutout = ink.cleaned(cutout, self._first, self._several, self.settings.silhouette == Method.DRAWING)
-            shape = [] if self._several else trace(cutout.mask)
+        shape, forced = self._shape, self.settings.silhouette == Method.DRAWING
+        clean = ink.cleaned(cutout, shape, self._first, self._several, forced) if self._is_ink else cutout
         if self._several:
-            return each_object(self.picture, cutout)
-        if self._is_cleaned and len(shape) > 1:
-            shape = without_dust(shape)
+            return each_object(self.picture, clean)
+        if clean is not cutout:
+            cutout, shape = clean, self._dusted(trace(clean.mask))
         return [placed(self.picture, cutout, shape, plausibility(shape))]
 
     def _of_subject(self, first: Maps, second: Maps | None) -> Silhouette:

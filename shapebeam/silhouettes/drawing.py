@@ -18,10 +18,16 @@ _MOST_ENDS = 16
 _SIDE = 500
 
 
+def is_thin(shape: Shape) -> bool:
+    """Whether all of it is lines, on average."""
+    return bool(shape) and thickness(shape) < _STROKE
+
+
 def may_be_drawing(shape: Shape) -> bool:
-    """A quick test that solid silhouettes fail: it is mostly lines, or a part of it is a good deal hollow."""
-    areas = np.array([signed_area(ring) for ring in shape])
-    return thickness(shape) < _STROKE or -areas[areas < 0].sum() > 0.15 * areas[areas > 0].sum()
+    """A quick test that solid silhouettes fail: it is thin, or a good deal hollow."""
+    areas = list(map(signed_area, shape))
+    hollow = -sum(area for area in areas if area < 0)
+    return hollow > 0.15 * (sum(areas) + hollow) or is_thin(shape)
 
 
 def is_outlined(ink: Array, inside: Array) -> bool:

@@ -138,7 +138,9 @@ def with_thin_parts(pixels: Array, mask: Array, furniture: Array) -> Array:
     if not cv2.countNonZero(marks & beyond):
         return mask
     marks &= 1 - cv2.dilate(cv2.morphologyEx(marks, cv2.MORPH_OPEN, square), square)
-    marks &= 1 - cv2.resize(cv2.dilate(above(furniture, 1), disc(1)), size, interpolation=cv2.INTER_NEAREST)
+    # A straight stem may pass for a thin scale bar, so only furniture with some breadth counts.
+    broad = cv2.morphologyEx(above(furniture), cv2.MORPH_OPEN, disc(2))
+    marks &= 1 - cv2.resize(cv2.dilate(broad, disc(1)), size, interpolation=cv2.INTER_NEAREST)
     # The line of a shadow hugs the object, whereas a part leads away from it.
     leading_away = cv2.dilate(marks & beyond, square, iterations=3) & marks
     parts = touching(touching(leading_away, cv2.dilate(mask, disc(2))), beyond)

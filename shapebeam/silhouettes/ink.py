@@ -10,7 +10,7 @@ from shapebeam.geometry.rings import Shape, signed_area
 from shapebeam.geometry.trace import trace
 from shapebeam.silhouettes.cutout import Cutout, above, chosen_regions, disc, touching, without_holes
 from shapebeam.silhouettes.decode import FINEST, shrunk
-from shapebeam.silhouettes.drawing import filled_by_map, filled_by_rule, is_outlined, may_be_drawing
+from shapebeam.silhouettes.drawing import filled_by_map, filled_by_rule, is_outlined, is_thin, may_be_drawing
 from shapebeam.silhouettes.maps import SIDE, Look, Maps, chance
 
 
@@ -29,14 +29,12 @@ def unframed(mask: Array, shape: Shape) -> tuple[Array, Shape]:
 
 
 def needs_network(shape: Shape) -> bool:
-    """Clean silhouettes, which are most masks, are spared the network's time."""
+    """Whether marks lie beside the largest one that rules cannot judge. Most masks are spared the network's time."""
     if len(shape) == 1:
-        return may_be_drawing(shape) and signed_area(shape[0]) < 0.4 * cv2.contourArea(cv2.convexHull(shape[0]))
+        return False
     hull = cv2.convexHull(shape[0])
     outside = [ring for ring in shape[1:] if cv2.pointPolygonTest(hull, ring[0].tolist(), False) < 0]
-    if any(map(_may_be_furniture, outside)) or (outside and _may_be_furniture(shape[0])):
-        return True
-    return may_be_drawing(shape)
+    return bool(outside) and (any(map(_may_be_furniture, [shape[0], *outside])) or may_be_drawing(shape))
 
 
 def _may_be_furniture(ring: Array) -> bool:
@@ -70,28 +68,35 @@ def without_furniture(ink: Array, maps: Maps) -> Array:
     return chosen_regions(numbers, kept) if kept[1:].any() else ink
 
 
-def cleaned(cutout: Cutout, maps: Maps, several: bool, forced: bool) -> Cutout:
-    """`several` objects are wanted, each by itself. `forced` is the user's word that it is a drawing."""
-    ink = without_furniture(at_most(cutout.mask, FINEST), maps)
-    shape = trace(ink)
-    if not (forced or (shape and may_be_drawing(shape))):
-        return cutout._replace(mask=ink)
-    belief = maps.subject
-    inside = filled_by_map(ink, belief)
-    # What the network takes for no find is left out.
-    finds = touching(inside, above(cv2.resize(belief, ink.shape[::-1]), 1))
-    if cv2.countNonZero(finds) > 0.5 * cv2.countNonZero(inside):
-        inside = finds
+def cleaned(cutout: Cutout, shape: Shape, maps: Maps | None, several: bool, forced: bool) -> Cutout:
+    """`shape` is the cut-out's. `several` objects may be wanted, and it may be `forced` to be a drawing."""
+    if not (maps or forced or may_be_drawing(shape)):
+        return cutout
+    ink = at_most(cutout.mask, FINEST)
+    if maps:
+        ink = without_furniture(ink, maps)
+        shape = trace(ink)
+        if not (forced or (shape and may_be_drawing(shape))):
+            return cutout._replace(mask=ink)
+    inside = _finds(ink, maps) if maps else without_holes(ink)
     is_filled = is_outlined(ink, inside)
-    if not several and (forced or not is_filled or _has_loose_lines(inside)):
+    has_gaps = _has_loose_lines(inside) if is_filled else is_thin(shape)
+    if not several and (forced or has_gaps):
         by_rule = filled_by_rule(ink & inside if is_filled else ink, forced)
         if by_rule is not None and (forced or is_outlined(ink, by_rule)):
             inside, is_filled = without_holes(by_rule | inside) if is_filled else by_rule, True
     if not (is_filled or forced):
-        return cutout._replace(mask=ink)
+        return cutout._replace(mask=ink) if maps else cutout
     return Cutout(
         inside if several else _without_sections(ink, inside), "drawing", 0.4 if _has_loose_lines(inside) else 0.9
     )
+
+
+def _finds(ink: Array, maps: Maps) -> Array:
+    """The filled drawing, without what the network takes for no find, unless that is most of it."""
+    inside = filled_by_map(ink, maps.subject)
+    finds = touching(inside, above(cv2.resize(maps.subject, ink.shape[::-1]), 1))
+    return finds if cv2.countNonZero(finds) > 0.5 * cv2.countNonZero(inside) else inside
 
 
 def _without_sections(ink: Array, inside: Array) -> Array:

@@ -100,6 +100,16 @@ def test_a_mask_that_is_given_or_forced_is_taken_as_it_is(tmp_path):
         assert overlap_in_place(batch.shapes[0], mask) > 0.9
 
 
+def test_a_thin_curled_silhouette_is_not_taken_for_a_drawing(tmp_path):
+    turn = np.linspace(0, 11, 300)
+    curl = (12 + 5 * turn) * np.exp(1j * turn) - 150
+    points = np.r_[curl, -curl[::-1]] + 320 + 240j
+    mask = cv2.polylines(
+        np.zeros((480, 640), np.uint8), [np.c_[points.real, points.imag].astype(np.int32)], False, 255, 9
+    )
+    assert overlap_in_place(extracted_file(tmp_path, "a.png", encoded(mask)).shapes[0], mask) > 0.95
+
+
 def inked(mask, style):
     rows, columns = np.indices(mask.shape)
     (outline,), _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
