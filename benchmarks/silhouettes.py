@@ -16,9 +16,10 @@ import torch
 from PIL import Image
 
 import shapebeam
-from benchmarks.common import Bench, main, show
+from benchmarks.common import SHAPEBEAM, Bench, main, peak_memory, show
 from shapebeam.base.allocator import keep_freed_memory
 from shapebeam.base.arrays import Array
+from shapebeam.base.outputs import tar_bytes
 from shapebeam.geometry.raster import draw
 from shapebeam.schemas.settings import Extraction, Source
 from shapebeam.sources.entries import Entry
@@ -99,6 +100,17 @@ def collections(bench: Bench) -> None:
     show("Rows of the plates", dict(Counter(pq.read_table(out / "features")["member"].to_pylist())))
 
 
+def memory(bench: Bench) -> None:
+    with zipfile.ZipFile(bench.data("ecssd100")) as archive:
+        files = [archive.read(name) for name in archive.namelist() if name.startswith("photos/")]
+    for count in (1000, 5000, 25_000):
+        # Bytes after a JPEG's end make each file new to the collection.
+        members = ((f"{i}.jpg", files[i % len(files)] + b"%d" % i) for i in range(count))
+        (source := bench.work / "photos.tar").write_bytes(tar_bytes(members))
+        peak, took = peak_memory([*SHAPEBEAM, "ingest", source, "--out", bench.fresh("out"), "--runner", "dask"])
+        show(f"{count:,} cluttered photos: peak GB, photos a second", peak, count / took)
+
+
 def polarity(bench: Bench) -> None:
     results: dict[str, list[tuple[bool, bool]]] = {"As stored": [], "Cropped tight": []}
     for name, light in (("mpeg7", True), ("kimia216", False)):
@@ -127,4 +139,4 @@ def polarity(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    main(photos, learned, collections, polarity)
+    main(photos, learned, collections, memory, polarity)
