@@ -16,10 +16,10 @@ from helpers import encoded, mask_of, photo, png, specimens, tar_of, write
 
 import shapebeam
 from shapebeam import transforms as t
-from shapebeam.embedding.files import GENERAL
 from shapebeam.generated import generate
 
 ROOT = Path("/tmp/format-1")
+GENERAL = Path(shapebeam.__file__).with_name("embedding") / "general"
 
 
 def small_model(folder):
