@@ -11,7 +11,7 @@ from apache_beam.runners.dask.overrides import dask_overrides
 from apache_beam.runners.runner import PipelineState
 
 from shapebeam.base.allocator import release_freed_memory
-from shapebeam.base.errors import ShapebeamError
+from shapebeam.base.errors import ShapebeamError, scheduler_lost
 
 PATIENCE = 15 * 60.0
 """Seconds without any worker before a job gives up. A cloud takes minutes to start a machine."""
@@ -45,7 +45,7 @@ class _Result(DaskRunnerResult):
                 elif time.monotonic() > staffed + PATIENCE:
                     raise ShapebeamError(f"the Dask scheduler has had no worker for {PATIENCE / 60:.0f} minutes")
         if any(future.cancelled() for future in self.futures):
-            raise ShapebeamError("the Dask scheduler was lost; run it again to go on where it stopped")
+            raise scheduler_lost()
         self.client.gather(self.futures)
         self._state = PipelineState.DONE
         return self._state

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from shapebeam.base.errors import ShapebeamError
+from shapebeam.base.errors import ShapebeamError, scheduler_lost
 from shapebeam.pipelines.engines.cluster import LocalCluster
 from shapebeam.pipelines.engines.engine import AnyTask, Chain, Engine, Task
 from shapebeam.schemas.options import RunOptions
@@ -31,7 +31,12 @@ class OnDask(Engine):
 
     @property
     def workers(self) -> int:
-        return self._cores if self._cluster else max(len(self._client.nthreads()), 1)
+        if self._cluster:
+            return self._cores
+        try:
+            return max(len(self._client.nthreads()), 1)
+        except OSError:
+            raise scheduler_lost() from None
 
     @cached_property
     def _client(self) -> Any:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Generic
 
 from shapebeam.base.errors import ShapebeamError
@@ -23,10 +24,11 @@ def run_waves(
 ) -> Iterator[tuple[AnyTask, Receipt | None]]:
     """`tasks` is read only when there is room for another wave."""
     waves: list[_Wave[AnyTask]] = []
+    coming = iter(lambda: engine.next_wave(tasks), [])
     pool = ThreadPoolExecutor(engine.waves_at_once)
     try:
         while True:
-            while len(waves) < engine.waves_at_once and (some := engine.next_wave(tasks)):
+            for some in islice(coming, engine.waves_at_once - len(waves)):
                 waves.append(_Wave(some, pool.submit(_finish, engine.pipeline(some, chain))))
             if not waves:
                 return

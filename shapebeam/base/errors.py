@@ -38,6 +38,10 @@ def unreadable(location: str, error: Exception) -> ShapebeamError:
     return kind(f"cannot read {location}: {getattr(error, 'strerror', None) or error}")
 
 
+def scheduler_lost() -> ShapebeamError:
+    return ShapebeamError("the Dask scheduler was lost; run it again to go on where it stopped")
+
+
 def bad_setting(error: Any) -> UsageError:
     """From pydantic's ValidationError."""
     problem = error.errors()[0]
