@@ -1,36 +1,37 @@
 """Text tables, as spreadsheets and people save them."""
 
 import csv
+import io
 import re
-from collections.abc import Callable
-
-import charset_normalizer
+from collections.abc import Callable, Iterator
 
 Row = tuple[int, list[str]]
 """A line's number and its cells."""
 
-_DECLARED = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
+_DECLARED = re.compile(r'"?sep=([^"\r\n\0])"?\r?\n', re.IGNORECASE)
 
 
-def decode(data: bytes, encodings: tuple[str, ...] = ("utf_8", "utf_16", "cp1252")) -> str:
-    """Text, by default in one of the encodings that spreadsheets write. Empty if the bytes are not text."""
-    return str(charset_normalizer.from_bytes(data, cp_isolation=list(encodings), threshold=9).best() or "")
+def decode(data: bytes, otherwise: str = "windows-1252") -> str:
+    """Text in the encoding that its byte order mark names, or in UTF-8 if it is valid, or else in `otherwise`."""
+    from bs4.dammit import UnicodeDammit
+
+    return UnicodeDammit(data, user_encodings=["utf-8", otherwise, "latin-1"]).unicode_markup or ""
 
 
-def split(text: str, separator: str) -> list[Row]:
+def split(text: str, separator: str) -> Iterator[Row]:
     """The rows that hold anything, with trimmed cells and no empty ones at the end. A space means any blanks."""
-    lines = text.splitlines(keepends=True)
+    lines: Iterator[str] = io.StringIO(text, newline="")
     if separator == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
+        lines = (line.replace("\t", " ").strip() for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows = []
+    if _DECLARED.match(text):
+        next(reader)
     for row in reader:
-        cells = [cell.strip() for cell in row]
+        cells = list(map(str.strip, row))
         while cells and not cells[-1]:
             cells.pop()
-        if cells and not (reader.line_num == 1 and _DECLARED.match(text)):
-            rows.append((reader.line_num, cells))
-    return rows
+        if cells:
+            yield reader.line_num, cells
 
 
 def _lines_cut(rows: list[Row]) -> tuple[float, ...]:
@@ -45,4 +46,4 @@ def separator_of(
         return declared[1]
     start = "\n".join(text[: 250 * lines].splitlines()[:lines])
     present = [separator for separator in choices if separator in start]
-    return max(present or ",", key=lambda separator: fit(split(start, separator)))
+    return max(present or ",", key=lambda separator: fit(list(split(start, separator))))

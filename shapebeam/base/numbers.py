@@ -2,9 +2,13 @@
 
 import re
 
-_SIGNS = str.maketrans("\N{MINUS SIGN}", "-", "'\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE} ")
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+|\d{1,3}(,\d{3})+(\.\d*)?|\d{1,3}(\.\d{3})+(,\d*)?)([eE][-+]?\d+)?")
-_GROUPED = re.compile(r"[-+]?(\d{1,3}|[1-9]\d{0,2}([.,]\d{3})+)")
+SEPARATORS = "'\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+NUMBER = r"[-+]?(\d+([.,]\d*)?|[.,]\d+|\d{1,3}(,\d{3})+(\.\d*)?|\d{1,3}(\.\d{3})+(,\d*)?)([eE][-+]?\d+)?"
+GROUPED = r"[-+]?(\d{1,3}|[1-9]\d{0,2}([.,]\d{3})+)"
+"""A number whose marks may all be between thousands."""
+_SIGNS = str.maketrans("\N{MINUS SIGN}", "-", SEPARATORS + " ")
+_NUMBER = re.compile(NUMBER, re.ASCII)
+_GROUPED = re.compile(GROUPED)
 _SPACED = re.compile(r"[-+]?\d{1,3}( \d{3})+([.,]\d+)?")
 
 

@@ -13,30 +13,37 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import IO, Any, Self
+from typing import IO, Any
 
 import zstandard
 
 from shapebeam.base import limits, storage
-from shapebeam.base.delimited import decode
 from shapebeam.base.errors import BadInput
 from shapebeam.base.reasons import Reason
 from shapebeam.schemas.settings import Selection
 from shapebeam.sources.entries import Content, Problem, Span, Zipped
 from shapebeam.sources.kinds import Kind, is_wanted, kind_of, readable, suffix_of, unwrapped
+from shapebeam.sources.tars import tar_members
+from shapebeam.sources.zips import zip_name
 
 Members = Iterator[tuple[str, Content]]
 READ_ERRORS = (
     *(BadInput, OSError, EOFError, ValueError, NotImplementedError, struct.error),
     *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstandard.ZstdError),
 )
+
+
+def _open_zstd(raw: IO[bytes]) -> Any:
+    return zstandard.ZstdDecompressor(max_window_size=1 << 31).stream_reader(raw, read_across_frames=True)
+
+
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda raw: zstandard.ZstdDecompressor(max_window_size=1 << 31).stream_reader(
-        raw, read_across_frames=True
-    ),
+    b"\x28\xb5\x2f\xfd": _open_zstd,
+    # pzstd starts with one of the sixteen kinds of frame that hold no data.
+    **{struct.pack("<I", 0x184D2A50 + kind): _open_zstd for kind in range(16)},
 }
 _TOO_LARGE = Problem(Reason.TOO_LARGE, f"the file is larger than the limit of {limits.MEMBER_BYTES >> 20} MiB")
 
@@ -59,19 +66,6 @@ def is_streamed(span: Span) -> bool:
 
 class _Expanded(Exception):
     pass
-
-
-class _StrictTarInfo(tarfile.TarInfo):
-    """tarfile takes a damaged or missing header for the archive's end, which would lose the rest in silence."""
-
-    @classmethod
-    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
-        try:
-            return super().fromtarfile(archive)
-        except tarfile.HeaderError as error:
-            if type(error).__name__ == "EOFHeaderError":
-                raise
-            raise tarfile.ReadError(str(error)) from None
 
 
 @dataclass
@@ -130,21 +124,17 @@ class Walk:
             yield name, problem_of(error)
 
     def _tar(self, stream: IO[bytes], prefix: str, depth: int, direct: bool) -> Members:
-        with tarfile.open(fileobj=stream, mode="r:", tarinfo=_StrictTarInfo) as tar:
-            while member := tar.next():
-                tar.members.clear()  # type: ignore[attr-defined]
-                if member.isfile():
-                    span = None
-                    if direct and not member.issparse():
-                        if member.offset_data + member.size > self.span.size:
-                            raise EOFError(f"it ends within {readable(member.name)}")
-                        span = Span(self.span.location, member.size, member.offset_data, None, self.stamp)
-                    opener = partial(tar.extractfile, member)
-                    yield from self._member(prefix, member.name, member.size, span, opener, depth)
-                elif not member.isdir():
-                    self.skipped["link"] += 1
-        while not direct and (rest := stream.read(1 << 20)):  # The checksum comes last.
-            self._count(len(rest))
+        for tar, member in tar_members(stream):
+            if member.isfile():
+                span = None
+                if direct and not member.issparse():
+                    if member.offset_data + member.size > self.span.size:
+                        raise EOFError(f"it ends within {readable(member.name)}")
+                    span = Span(self.span.location, member.size, member.offset_data, None, self.stamp)
+                opener = partial(tar.extractfile, member)
+                yield from self._member(prefix, member.name, member.size, span, opener, depth)
+            elif not member.isdir():
+                self.skipped["link"] += 1
 
     def _zip(self, stream: IO[bytes], prefix: str, depth: int, direct: bool) -> Members:
         with tempfile.SpooledTemporaryFile(64 << 20) as copy:
@@ -158,7 +148,7 @@ class Walk:
                     span = Span(self.span.location, member.file_size, member.header_offset, zipped, self.stamp)
                     locked = Problem(Reason.UNSUPPORTED, "the file is encrypted") if member.flag_bits & 1 else None
                     place, opener = locked or (span if direct else None), partial(archive.open, member)
-                    yield from self._member(prefix, _zip_name(member), member.file_size, place, opener, depth)
+                    yield from self._member(prefix, zip_name(member), member.file_size, place, opener, depth)
 
     def _member(
         self, prefix: str, path: str, size: int, place: Content | None, opener: Callable[[], Any], depth: int
@@ -188,13 +178,6 @@ class Walk:
         self._unpacked += size
         if self._unpacked > limits.MEMBER_BYTES + limits.EXPANSION * self.span.size + (1 << 20):
             raise _Expanded
-
-
-def _zip_name(member: zipfile.ZipInfo) -> str:
-    """Unless a flag says that a name is UTF-8, it may still be, as macOS writes it, or in the old code page."""
-    if member.flag_bits & 0x800 or member.filename.isascii() or member.filename != member.orig_filename:
-        return member.filename
-    return decode(member.filename.encode("cp437"), ("utf_8", "cp437"))
 
 
 def reason_to_skip(member: str, kind: Kind, selection: Selection) -> str | None:

@@ -18,7 +18,7 @@ class Kind(StrEnum):
 
 _SUFFIXES = {
     Kind.IMAGE: "png apng jpg jpeg jpe jfif gif bmp dib tif tiff webp avif pbm pgm ppm pnm pfm jp2 heic heif",
-    Kind.OUTLINE: "csv tsv txt tps xy",
+    Kind.OUTLINE: "csv tsv txt tps xy roi",
     Kind.ARCHIVE: "zip tar tgz tbz tbz2 txz tzst gz bz2 xz zst 7z rar",
     Kind.SIDECAR: "cls json",
 }

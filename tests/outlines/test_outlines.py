@@ -55,7 +55,7 @@ def test_an_outline_however_it_is_saved(form, tmp_path):
         ("x;y\n0;0\n4,5;0.5\n4;4\n", "line 3: '4,5' has a comma"),
         ("x;y\n900;800\n1.200;800\n1.200;1.100\n", "thousands or decimals"),
         ("x,y\n#DIV/0!,0\n4,0\n4,4\n0,4\n", "line 2: '#DIV/0!' is not"),
-        ("x,y\n0,0\n4,0\n4,4\nn/a,4\n", "line 5: 'n/a' is not"),
+        ("x,y\n0,0\n4,0\n4,4\nn/a,4\n", "line 5 lacks a coordinate (n/a)"),
         ("x,y\n0,0\n1,1\n", "three different points"),
         ("x,y\n0,0\n1,1\n2,2\n", "no area"),
         (lines("{x},{y}", np.random.default_rng(0).random((40, 2)).round(4)), "out of order"),

@@ -1,0 +1,95 @@
+"""Which rows of a long table belong to one outline, whatever stray cells it has."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from shapebeam.base.arrays import Array
+from shapebeam.outlines.table import Column
+
+_ID = re.compile(r"(\b|_)(id|name|file|specimen|outline|shape|object)")
+_LEAST_RUN = 3  # An outline has three points or more, so a value on fewer lines is a slip.
+
+
+def is_id(column: Column) -> bool:
+    return bool(_ID.search(column.name.lower()))
+
+
+def groups_of(columns: Sequence[Column], rows: int, numbers_repeat: bool) -> tuple[list[Array], list[Column]]:
+    """The rows of each outline, and the columns that it takes to tell the outlines apart.
+
+    `numbers_repeat` says that the points are numbered, and that each number comes several times.
+    """
+    ids = [column for column in columns if is_id(column) and column.distinct <= rows / 2]
+    steady = [column for column in columns if column not in ids and _is_steady(column)]
+    if not ids and steady:
+        ids = [max(steady, key=lambda column: len(np.unique(_without_slips(column.codes))))]
+    if not ids and numbers_repeat:  # Otherwise words that alternate tell kinds of point apart.
+        ids = [column for column in columns if not column.is_number.any() and _all_repeat(column)]
+    groups, used = np.zeros(rows, np.int64), list[Column]()
+    for column in dict.fromkeys([*ids, *steady]):
+        if column in ids:
+            codes = _without_slips(_filled(column.codes, column.is_filled, np.zeros(rows)))
+        else:
+            codes = _filled(column.codes, column.is_filled & (_run_lengths(column.codes) >= _LEAST_RUN), groups)
+        finer = np.unique(groups * (rows + 1) + codes + 1, return_inverse=True)[1]
+        if finer.max() > groups.max() or (column in ids and not used and is_id(column)):
+            groups = finer
+            used.append(column)
+    order = np.argsort(groups, kind="stable")
+    found = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+    return sorted(found, key=lambda group: group[0]), used
+
+
+def _all_repeat(column: Column) -> bool:
+    return bool(np.bincount(column.codes).min() >= _LEAST_RUN)
+
+
+def _is_steady(column: Column) -> bool:
+    """Whether each value keeps to one stretch of the table, as against a measure of each point or a rare remark."""
+    codes = _without_slips(column.codes)
+    stretches = np.count_nonzero(np.diff(codes)) + 1
+    return bool(column.is_filled.mean() > 0.8 and stretches == len(np.unique(codes)) <= len(codes) / _LEAST_RUN)
+
+
+def _runs(codes: Array) -> tuple[Array, Array]:
+    """The value and the length of each stretch of equal codes."""
+    starts = np.r_[0, np.flatnonzero(np.diff(codes)) + 1]
+    return codes[starts], np.diff(np.r_[starts, len(codes)])
+
+
+def _run_lengths(codes: Array) -> Array:
+    lengths = _runs(codes)[1]
+    return np.repeat(lengths, lengths)
+
+
+def _without_slips(codes: Array) -> Array:
+    """A line or two with another value, amid lines that agree, take their value. Interleaved outlines stay so."""
+    values, lengths = _runs(codes)
+    is_slip = (lengths[1:-1] < _LEAST_RUN) & (values[:-2] == values[2:])
+    is_slip &= lengths[:-2] + lengths[2:] > _LEAST_RUN * lengths[1:-1]
+    values[1:-1][is_slip] = values[:-2][is_slip]
+    return np.repeat(values, lengths)
+
+
+def _filled(codes: Array, is_valid: Array, groups: Array) -> Array:
+    """Each cell that is not valid takes the nearest valid one above it in its group, or else the one below."""
+    rows = np.arange(len(codes))
+    above = np.maximum.accumulate(np.where(is_valid, rows, 0))
+    below = np.minimum.accumulate(np.where(is_valid, rows, rows[-1])[::-1])[::-1]
+    fits = [is_valid[near] & (groups[near] == groups) for near in (above, below)]
+    return np.select(fits, [codes[above], codes[below]], -1)
+
+
+def usual_value(column: Column, rows: Array) -> str | None:
+    """The value that a column has along an outline, but for empty cells and a slip or two."""
+    rows = rows[column.is_filled[rows]]
+    if not len(rows):
+        return None
+    codes = column.codes[rows]
+    for row in rows[[len(rows) // 2, 0]]:
+        others = np.count_nonzero(codes != column.codes[row])
+        if others < _LEAST_RUN and others <= len(rows) / 4:
+            return str(column.cells[int(row)].as_py())
+    return None

@@ -1,0 +1,60 @@
+"""Tar headers, read so that damage never passes for the archive's end."""
+
+import tarfile
+from collections.abc import Iterator
+from typing import IO, Self
+
+_END_MARK = 2 * tarfile.BLOCKSIZE
+_RECORDS = (tarfile.RECORDSIZE, *(1 << power for power in range(10, 21)))
+"""The sizes to a multiple of which programs pad an archive. The first is the usual one."""
+
+
+class _Tar(tarfile.TarFile):
+    zeros = 0
+    """The bytes of zeros that were read since the last member."""
+    start = 0
+    """Where the present archive starts, among several that were joined."""
+
+    def is_padding(self, records: tuple[int, ...]) -> bool:
+        length = self.offset - self.start
+        fills_record = any(length % record == 0 and self.zeros < record + _END_MARK for record in records)
+        return self.zeros == _END_MARK or (self.zeros > _END_MARK and fills_record)
+
+    def damage(self) -> tarfile.ReadError:
+        return tarfile.ReadError(f"it has zeros where a header should be, at byte {self.offset - self.zeros}")
+
+
+class _Header(tarfile.TarInfo):
+    @classmethod
+    def fromtarfile(cls, tar: tarfile.TarFile) -> Self:
+        assert isinstance(tar, _Tar)
+        start, follows_archive = tar.offset, tar.is_padding(_RECORDS[:1])
+        try:
+            header = super().fromtarfile(tar)
+        except tarfile.HeaderError as error:
+            _check_end(tar, error)
+            raise
+        if follows_archive:
+            tar.zeros, tar.start = 0, start
+        elif tar.zeros:
+            raise tar.damage()
+        return header
+
+
+def _check_end(tar: _Tar, error: tarfile.HeaderError) -> None:
+    """Raise ReadError unless the block that is no header is padding, or the padding is over."""
+    kind = type(error).__name__  # The classes are not public.
+    if not tar.zeros and kind != "EOFHeaderError":
+        raise tarfile.ReadError(str(error)) from None
+    if kind == "EOFHeaderError" and tar.zeros < max(_RECORDS) + _END_MARK:
+        tar.zeros += tarfile.BLOCKSIZE
+    elif kind == "InvalidHeaderError" or not (tar.zeros < _END_MARK or tar.is_padding(_RECORDS)):
+        raise tar.damage() from None
+
+
+def tar_members(stream: IO[bytes]) -> Iterator[tuple[tarfile.TarFile, tarfile.TarInfo]]:
+    """To the stream's end, through any number of archives that were joined with `cat`."""
+    with _Tar(fileobj=stream, tarinfo=_Header, ignore_zeros=True) as tar:
+        while member := tar.next():
+            tar.members.clear()  # type: ignore[attr-defined]
+            yield tar, member
