@@ -72,7 +72,7 @@ def _nights(store: Store, count: int) -> tuple[int, list[float]]:
         assert sum(1 for _ in ledger.unread()) == len(numbers)
         inventory.add(parts)
         Known.of(inventory, [], store)
-        changes = Changes(inventory, new, [])
+        changes = Changes(inventory, [[part] for part in new], [])
         assert sum(piece.rows for piece in changes.pieces()) == count
         assert changes.changed == night * len(numbers)
         parts, stamps = parts + new, ledger.save({})

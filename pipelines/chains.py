@@ -22,6 +22,12 @@ class Chains:
     known: Known | None = None
 
     def ingest(self, units: Any) -> Any:
+        from shapebeam.transforms.stored import PostponeExcess
+
+        return self._compute(self._extract(units) | PostponeExcess())
+
+    def classify(self, units: Any) -> Any:
+        """No commit follows, so nothing is left for one."""
         return self._compute(self._extract(units))
 
     def segment(self, units: Any) -> Any:

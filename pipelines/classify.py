@@ -16,11 +16,12 @@ from shapebeam.model.files import CLASSIFIER, classifier_files, model_location
 from shapebeam.pipelines.chains import Chains
 from shapebeam.pipelines.engines.engine import Chain
 from shapebeam.pipelines.scratch import scratch_run
+from shapebeam.schemas.captions import PLACE
 from shapebeam.schemas.manifest import Recipe
 from shapebeam.schemas.options import Locations
 from shapebeam.schemas.tables import ROWS, vectors_of
 
-_PLACE = ["source", "member", "page", "object"]
+_PLACE = ["source", *PLACE]
 _SCHEMA = pa.schema(
     [*map(ROWS.field, _PLACE), ("label", pa.string()), ("probability", pa.float32()), ("error", pa.string())]
 )
@@ -44,7 +45,7 @@ def classify(
 
     def chain(store: Store, device: str) -> Chain:
         store.keep_model(files)
-        return Chains(store, device, Recipe(model=files.fingerprint, descriptors=(), views=36)).ingest
+        return Chains(store, device, Recipe(model=files.fingerprint, descriptors=(), views=36)).classify
 
     tables = []
     with scratch_run(sources, options, [model_location(model), *filter(None, [target])], chain, progress) as run:

@@ -73,7 +73,7 @@ def _check_found(plan: Plan, receipts: list[Receipt], named: Sequence[str]) -> N
     if not any(receipt.read for receipt in receipts):
         raise nothing_in(", ".join(named[:3]), skipped_in(plan, receipts))
     failures = [failure for receipt in receipts for failure in receipt.failures]
-    has_rows = any(receipt.part for receipt in receipts)
+    has_rows = any(receipt.parts for receipt in receipts)
     if not has_rows and len(failures) > 1 and all(failure.code == Reason.BAD_MASK for failure in failures):
         first = failures[0]
         raise ShapebeamError(f"--masks fits no photo, and nothing was committed; {first.member}: {first.reason}")

@@ -21,8 +21,8 @@ from shapebeam.sources.spool import Spool
 from shapebeam.sources.units import bundles, held
 
 LARGE = 4 << 20
-_FIELDS = ("member", "content", "repeat", "spooled_sidecar", "mask", "reached")
-_Listed = tuple[str, Span | Problem, int, Span | None, Content | None, int]
+_FIELDS = ("member", "content", "repeat", "spooled_sidecar", "masks", "classes", "reached")
+_Listed = tuple[str, Span | Problem, int, Span | None, tuple[Content, ...], tuple[str, ...], int]
 _JSON = TypeAdapter(list[_Listed], config=ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
 
 

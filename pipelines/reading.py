@@ -15,6 +15,7 @@ from shapebeam.sources.entries import Entry
 from shapebeam.sources.finding import Listed
 from shapebeam.sources.spool import Spool
 from shapebeam.sources.units import Unit, held, spooled, units
+from shapebeam.stages.twins import Twins
 
 _PIECES = 8
 
@@ -26,7 +27,9 @@ class Reading:
         self._runner, self._receipts, self._spool, self._progress = runner, receipts, Spool(spool), progress
         self._listed, self._expected, self._read = 0, 0, 0
 
-    def run(self, files: Iterable[Listed], size: int, job: str, chain: Chain) -> dict[str, Receipt]:
+    def run(
+        self, files: Iterable[Listed], size: int, job: str, chain: Chain, twins: Twins | None = None
+    ) -> dict[str, Receipt]:
         """The receipts by name, in order. `size` is that of all the files; `job` stands for what `chain` does."""
         places: dict[str, int] = {}
         receipts: dict[str, Receipt] = {}
@@ -38,7 +41,8 @@ class Reading:
             self._progress("Reading", self._read, max(self._expected, self._listed))
 
         def undone() -> Iterator[Unit]:
-            for unit in units(self._entries(iter(files), size), job):
+            entries = self._entries(iter(files), size)
+            for unit in units(twins.checked(entries) if twins else entries, job):
                 places[unit.name] = len(places)
                 if receipt := self._earlier(unit):
                     note(unit, receipt)

@@ -16,18 +16,22 @@ from shapebeam.base.progress import Progress, silent
 from shapebeam.base.storage import Folder, Location
 from shapebeam.collection.receipts import Receipts
 from shapebeam.collection.store import Store
-from shapebeam.geometry.raster import draw, portrait
+from shapebeam.geometry.raster import portrait
 from shapebeam.geometry.rings import Shape
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.pipelines.chains import Chains
 from shapebeam.pipelines.scratch import Scratch, scratch_run
 from shapebeam.rendering import originals
-from shapebeam.rendering.sheets import Tile, contact_sheet, outlined_image, silhouette_image
+from shapebeam.rendering.masks import mask_image
+from shapebeam.rendering.sheets import Tile, contact_sheet, numbered_image, silhouette_image
+from shapebeam.schemas.captions import caption
 from shapebeam.schemas.manifest import Part, Receipt
 from shapebeam.schemas.options import Locations
 from shapebeam.schemas.tables import DOUBTFUL, Failure
+from shapebeam.sources.masks.companions import MASK_LIST
 
-SHEET, LIST = "_sheet.png", "_masks.csv"
+SHEET = "_sheet.png"
+_LISTED = ["source", "member", "mask", "method", "confidence", "error", "page"]
 _SHEET_COLUMNS, _SHEET_TILES = 10, 200
 _OUTLINE_SIDE = 512  # An outline has no size in pixels.
 _Image = tuple[str, str, int, int, int]
@@ -50,9 +54,11 @@ class _Drawing:
 
     def run(self, store: Store, folder: Folder) -> None:
         for image, (row, shapes) in _images(store.table(self.part)).items():
-            rings = [ring for shape in shapes for ring in shape]
-            mask = draw(rings, row["width"], row["height"]) if row["width"] else portrait(rings, _OUTLINE_SIDE)
-            folder.write(self.paths[image], png_bytes(Image.fromarray((mask > 127) * np.uint8(255))), durable=False)
+            if row["width"]:
+                mask = mask_image(list(shapes.values()), row["width"], row["height"])
+            else:
+                mask = Image.fromarray((portrait(shapes[row["object"]], _OUTLINE_SIDE) > 127) * np.uint8(255))
+            folder.write(self.paths[image], png_bytes(mask), durable=False)
         Receipts(store).leave(self.name, Receipt())
 
 
@@ -82,12 +88,12 @@ def segment(sources: Locations, out: Location, *, progress: Progress = silent, *
         )
         folder.write(SHEET, png_bytes(_sheet(run, rows)))
     found = [
-        (*image[:2], paths[image], row["method"], round(row["confidence"], 2), "")
+        (*image[:2], paths[image], row["method"], round(row["confidence"], 2), "", image[3])
         for images in rows.values()
         for image, row in images.items()
     ]
-    failed = [(failure.source, failure.member, "", "", "", failure.reason) for failure in run.failures]
-    folder.write(LIST, csv_bytes(["source", "member", "mask", "method", "confidence", "error"], [*found, *failed]))
+    failed = [(failure.source, failure.member, "", "", "", failure.reason, "") for failure in run.failures]
+    folder.write(MASK_LIST, csv_bytes(_LISTED, [*found, *failed]))
     return Segmented(len(found), sum(row[4] < DOUBTFUL for row in found), run.failures)
 
 
@@ -97,10 +103,10 @@ def _draw(tasks: Any, store: Store, folder: Folder) -> Any:
     return tasks | "DrawMasks" >> beam.Map(_Drawing.run, store, folder)
 
 
-def _images(table: pa.Table) -> dict[_Image, tuple[dict[str, Any], list[Shape]]]:
-    """Each image's first row and all its shapes."""
-    images: dict[_Image, tuple[dict[str, Any], list[Shape]]] = {}
-    rows = table.select([*originals.COLUMNS, "object", "width", "height", "confidence"]).to_pylist()
+def _images(table: pa.Table) -> dict[_Image, tuple[dict[str, Any], dict[int, Shape]]]:
+    """Each image's first row and all its shapes by their numbers."""
+    images: dict[_Image, tuple[dict[str, Any], dict[int, Shape]]] = {}
+    rows = table.select([*originals.COLUMNS, "object", "object_name", "width", "height", "confidence"]).to_pylist()
     for row, shape in zip(rows, Shapes.from_arrow(table["shape"]), strict=True):
         image = (
             row["source"],
@@ -109,7 +115,7 @@ def _images(table: pa.Table) -> dict[_Image, tuple[dict[str, Any], list[Shape]]]
             row["page"],
             row["object"] * (row["method"] == "outline"),
         )
-        images.setdefault(image, (row, []))[1].append(shape)
+        images.setdefault(image, (row, {}))[1][row["object"]] = shape
     return images
 
 
@@ -119,8 +125,7 @@ def _paths(images: list[_Image]) -> dict[_Image, str]:
     def name(image: _Image, detail: int) -> str:
         source, member, _, page, number = image
         stem = member if detail else member.rpartition(".")[0] or member
-        if page or number:
-            stem += f"-{page + number + 1}"
+        stem += (f"-page{page}" if page else "") + (f"-object{number}" if number else "")
         return safe_path(f"{source.rpartition('/')[2]}/{stem}" if detail > 1 else stem)
 
     details = dict.fromkeys(images, 0)
@@ -146,10 +151,11 @@ def _sheet(run: Scratch, rows: dict[Part, dict[_Image, dict[str, Any]]]) -> Imag
             row, shapes = images[image]
             picture = originals.original_picture(row)
             drawn = (
-                outlined_image(picture, shapes)
+                numbered_image(picture, shapes)
                 if picture
-                else silhouette_image([ring for shape in shapes for ring in shape])
+                else silhouette_image([ring for shape in shapes.values() for ring in shape])
             )
-            tiles[image] = Tile(drawn, f"{row['member']}\n{row['method']} {row['confidence']:.2f}")
+            name = caption(row if row["method"] == "outline" else row | {"object": 0, "object_name": None})
+            tiles[image] = Tile(drawn, f"{name}\n{row['method']} {row['confidence']:.2f}")
     ordered = [tiles[image] for _, image, _ in chosen]
     return contact_sheet([ordered[i : i + _SHEET_COLUMNS] for i in range(0, len(ordered), _SHEET_COLUMNS)])

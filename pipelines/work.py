@@ -23,6 +23,7 @@ from shapebeam.schemas.manifest import Receipt
 from shapebeam.schemas.settings import UNREAD, Source
 from shapebeam.schemas.tables import EXTRACTION
 from shapebeam.stages.reuse import Known
+from shapebeam.stages.twins import Twins
 
 _READING = "store/receipts/started"
 """There while files are being read. It names the reader, who may have died of one of them."""
@@ -52,6 +53,8 @@ class Work:
         plan, chains = self._plan, self._chains
         if not plan.ledger.has_unread:
             return {}
+        twins = Twins()
+        twins.check(file for _, file in plan.ledger.unread())
         if self._a_reader_died():
             self._runner.isolate()
         try:
@@ -65,7 +68,7 @@ class Work:
                     files = ((scan, replace(file, source=shared[scan])) for scan, file in files)
                 job = f"{plan.recipe.fingerprint()} {EXTRACTION} {reuse}"
                 reading = Reading(self._runner, self._receipts, self._spool, self._progress)
-                return reading.run(files, plan.ledger.unread_bytes(), job, chains.ingest)
+                return reading.run(files, plan.ledger.unread_bytes(), job, chains.ingest, twins)
         finally:
             self._forget_reading()
 

@@ -113,6 +113,8 @@ class Receipt(Frozen):
     """What a worker leaves when it has finished a task. It says all that a commit needs."""
 
     part: Part | None = None
+    postponed: tuple[Part, ...] = ()
+    """Rows that still lack their descriptors and vectors, which the commit has all workers compute."""
     shard: Shard | None = None
     read: int = 0
     reused: int = 0
@@ -129,5 +131,9 @@ class Receipt(Frozen):
     recipe: Recipe | None = None
     model_location: str | None = None
 
+    @property
+    def parts(self) -> list[Part]:
+        return [*filter(None, [self.part]), *self.postponed]
+
     def files(self) -> list[StoredFile]:
-        return [*filter(None, [self.part]), *((self.shard.index, *self.shard.pages) if self.shard else ())]
+        return [*self.parts, *((self.shard.index, *self.shard.pages) if self.shard else ())]

@@ -33,6 +33,7 @@ CONTENT = pa.schema(
         "content_key": pa.int64(),
         "page": pa.int32(),
         "object": pa.int32(),
+        "object_name": pa.string(),
         "notes": TEXT_MAP,
         "width": pa.int32(),
         "height": pa.int32(),

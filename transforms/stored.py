@@ -6,6 +6,7 @@ from shapebeam.collection.index.shards import ShardTask
 from shapebeam.collection.receipts import Receipts
 from shapebeam.collection.store import Store
 from shapebeam.schemas.manifest import Receipt
+from shapebeam.stages.batch import Batch
 from shapebeam.stages.reuse import Known
 from shapebeam.stages.revise import read_revision
 
@@ -19,6 +20,13 @@ class ReuseRows(beam.PTransform):
 
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
         return batches | beam.Map(self.known.reuse)
+
+
+class PostponeExcess(beam.PTransform):
+    """Sets the rows of very large batches aside, for the commit to have them computed by all workers."""
+
+    def expand(self, batches: beam.PCollection) -> beam.PCollection:
+        return batches | beam.Map(Batch.postponing_excess)
 
 
 class ReadParts(beam.PTransform):

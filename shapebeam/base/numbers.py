@@ -37,6 +37,12 @@ def with_point(number: str, mark: str) -> str:
 
 def parse_number(text: str) -> float | None:
     """One number by itself. None if it is no number; ValueError if it could be either of two."""
+    number = plain_number(text)
+    return None if number is None else float(number)
+
+
+def plain_number(text: str) -> str | None:
+    """The same number, as Python would write it."""
     text = text.strip()
     if not (is_number(text) or _SPACED.fullmatch(text)):
         return None
@@ -44,4 +50,4 @@ def parse_number(text: str) -> float | None:
     mark = decimal_mark(number)
     if mark is None and number.count(",") == 1:
         raise ValueError(f"the comma in {text!r} may be a thousands separator; write it without, or with a point")
-    return float(with_point(number, mark or ("," if number.count(".") > 1 else ".")))
+    return with_point(number, mark or ("," if number.count(".") > 1 else "."))

@@ -8,7 +8,8 @@ import shapebeam
 from shapebeam.cli import options as shared
 from shapebeam.cli.options import given
 from shapebeam.cli.printing import print_json, print_table, progress_bar, say
-from shapebeam.cli.summaries import place_of, print_evaluation
+from shapebeam.cli.summaries import print_evaluation
+from shapebeam.schemas.captions import caption
 
 _CLASSIFIERS = "fusion scn svm lda cascade"
 
@@ -47,7 +48,7 @@ def classify(as_json: bool, **options: Any) -> None:
     elif not options["out"]:
         cells = [
             (
-                place_of(r["member"], r["page"], r["object"]),
+                caption(r),
                 r["label"] or f"({r['error'] or 'unknown'})",
                 r["label"] and f"{r['probability']:.3f}",
             )

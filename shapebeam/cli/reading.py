@@ -8,7 +8,8 @@ import shapebeam
 from shapebeam.cli import options as shared
 from shapebeam.cli.options import given
 from shapebeam.cli.printing import print_json, print_table, say
-from shapebeam.cli.summaries import place_of, print_answer, print_status
+from shapebeam.cli.summaries import print_answer, print_status
+from shapebeam.schemas.captions import caption
 
 
 @click.command()
@@ -51,6 +52,9 @@ def status(collection: str, history: bool, doubtful: bool, failures: bool, as_js
         rows = doubtful_rows(collection) if doubtful else failure_rows(collection)
         if as_json:
             list(map(print_json, rows))
+        elif rows and doubtful:
+            cells = [(row["confidence"], row["method"], caption(row), row["source"]) for row in rows]
+            print_table(["Confidence", "Method", "Shape", "Source"], cells)
         elif rows:
             print_table([name.capitalize() for name in rows[0]], [list(row.values()) for row in rows])
         else:
@@ -73,7 +77,7 @@ def duplicates(collection: str, out: str | None, as_json: bool) -> None:
     elif rows and not out:
         print_table(
             ["Group", "Shape", "Source"],
-            [(r["group"], place_of(r["member"], r["page"], r["object"]), r["source"]) for r in rows],
+            [(r["group"], caption(r), r["source"]) for r in rows],
         )
     say(f"{len(rows):,} shapes are in {rows[-1]['group'] if rows else 0:,} groups of copies.")
 
@@ -93,7 +97,7 @@ def cluster(as_json: bool, **options: Any) -> None:
     else:
         print_table(
             ["Group", "Shapes", "Most typical"],
-            [(r["group"], r["shapes"], place_of(r["member"], r["page"], r["object"])) for r in rows],
+            [(r["group"], r["shapes"], caption(r)) for r in rows],
         )
 
 

@@ -4,6 +4,7 @@ import shlex
 from typing import TYPE_CHECKING, Any
 
 from shapebeam.cli.printing import counted, print_json, print_table, say
+from shapebeam.schemas.captions import caption
 
 if TYPE_CHECKING:
     from shapebeam.collection.status import Status
@@ -118,12 +119,8 @@ def _as_typed(options: dict[str, Any]) -> str:
     return "".join(f" {word}" for word in words)
 
 
-def place_of(member: str, page: int | None, number: int | None) -> str:
-    return member + (f", page {page + 1}" if page else "") + (f", object {number + 1}" if number else "")
-
-
 def print_answer(answer: "Answer") -> None:
-    title = place_of(answer.member, answer.page, answer.object)
+    title = caption(vars(answer))
     if answer.confidence < 0.5:
         title += " (its silhouette is doubtful; check it with --sheet)"
     say(f"{title}: {answer.error}" if answer.error else title, result=True)
@@ -135,7 +132,7 @@ def print_answer(answer: "Answer") -> None:
             f"{hit.score:.3f}" + (" match" if hit.match else ""),
             hit.label,
             f"{round(hit.angle) % 360:>3}°" + (" mirrored" if hit.mirrored else ""),
-            place_of(hit.member, hit.page, hit.object) + (f" in {hit.source}" if several else ""),
+            caption(vars(hit)) + (f" in {hit.source}" if several else ""),
             *(hit.fields.get(name, "")[:24] for name in fields),
         )
         for rank, hit in enumerate(answer.hits, 1)

@@ -11,15 +11,15 @@ import pyarrow.compute as pc
 
 from shapebeam.base.arrays import Array
 from shapebeam.base.errors import UsageError
-from shapebeam.base.numbers import parse_number
+from shapebeam.base.numbers import plain_number
 from shapebeam.base.storage import locate
+from shapebeam.collection.comparing import check_numbers, equal_to, numbers_in
 
 _CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|!=|=|<|>)\s*(.*?)\s*", re.DOTALL)
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _COLUMNS = {name: name for name in ("label", "source", "member", "method", "confidence")}
 _SIZES = ("length", "width", "area")
 _COLUMNS |= {name: f"shape_{name}" for name in _SIZES} | {"size_unit": "unit"}
-_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,7 @@ class Filter:
             if not (found := _CONDITION.fullmatch(text)):
                 raise UsageError(f"{text!r} is not a condition such as label=vase, site=north or length>=20")
             name, test, value = found.groups()
-            if test in _ORDER and not re.match(_NUMBER, value):
-                raise UsageError(f"{text!r} compares with something that is not a number")
+            value = _limit(text, value) if test in _ORDER else value
             conditions.append((name, test, locate(value) if name == "source" else value))
         return cls(tuple(conditions)) if conditions else None
 
@@ -66,15 +65,21 @@ class Filter:
             named = " and ".join(sorted(units))
             raise UsageError(f"these shapes are measured in {named}; add a condition such as size_unit={min(units)}")
 
+    def check_ranges(self, pages: Sequence[pa.RecordBatch]) -> None:
+        for name in {name for name, test, _ in self.conditions if test in _ORDER}:
+            columns = [column_or_field(rows, name) for rows in pages]
+            if columns and columns[0].type == pa.string():
+                check_numbers(name, columns)
+
     def passes(self, rows: pa.RecordBatch) -> Array:
         passed = np.ones(len(rows), bool)
         for name, test, value in self.conditions:
             column = column_or_field(rows, name)
             if test in _ORDER:
-                passed &= _ORDER[test](_numbers(column), float(value))
+                passed &= _ORDER[test](numbers_in(column), float(value))
                 continue
             values = [other for n, t, other in self.conditions if (n, t) == (name, test)]
-            equal = pc.is_in(column.cast(pa.string()).fill_null(""), pa.array(values)).to_numpy(zero_copy_only=False)
+            equal = _equal(column, name, values)
             passed &= equal if test == "=" else ~equal
         return passed
 
@@ -86,15 +91,21 @@ def column_or_field(rows: pa.RecordBatch | pa.Table, name: str) -> pa.Array:
     return pc.map_lookup(rows["fields"], pa.scalar(name.removeprefix("fields.")), "first")
 
 
-def _numbers(column: pa.Array) -> Array:
-    """NaN, which fails every comparison, for what is not a number."""
-    if column.type != pa.string():
-        return np.asarray(column.cast(pa.float64()).to_numpy(zero_copy_only=False))
-    is_plain = pc.match_substring_regex(column, _NUMBER)
-    others = column.filter(pc.invert(is_plain)).unique()
+def _limit(condition: str, value: str) -> str:
     try:
-        parsed = pa.array(map(parse_number, others.to_pylist()), pa.float64())
+        number = plain_number(value)
     except ValueError as error:
         raise UsageError(str(error)) from None
-    plain = pc.if_else(is_plain, column, None).cast(pa.float64())
-    return np.asarray(pc.coalesce(plain, parsed.take(pc.index_in(column, others))).to_numpy(zero_copy_only=False))
+    if number is None:
+        raise UsageError(f"{condition!r} compares with something that is not a number")
+    return number
+
+
+def _equal(column: pa.Array, name: str, values: list[str]) -> Array:
+    if column.type != pa.string():
+        numbers = numbers_in(column)
+        wanted = [float(_limit(f"{name}={value}", value)) for value in values if value]
+        return np.isin(numbers, np.array(wanted, numbers.dtype)) | (np.isnan(numbers) & ("" in values))
+    if name in _COLUMNS:  # The classes 1.1 and 1.10 are two.
+        return np.asarray(pc.is_in(column.fill_null(""), pa.array(values)).to_numpy(zero_copy_only=False))
+    return np.asarray(np.any([equal_to(column, value) for value in values], axis=0))

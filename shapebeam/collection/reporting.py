@@ -64,7 +64,7 @@ def counts_of(plan: Plan, receipts: Sequence[Receipt] = (), version: NextVersion
     return {
         "files": plan.ledger.counts,
         "read": sum(receipt.read for receipt in receipts),
-        "written": sum(receipt.part.rows for receipt in receipts if receipt.part) - len(collisions),
+        "written": sum(part.rows for receipt in receipts for part in receipt.parts) - len(collisions),
         "reused": sum(receipt.reused for receipt in receipts),
         "added": version.changes.added if version else 0,
         "changed": version.changes.changed + version.relabelled if version else 0,

@@ -94,7 +94,7 @@ class Collection:
         return Shapes.of([page.shapes[row] for page, row in self._places(positions)])
 
     def rows(self, positions: Array, columns: Sequence[str]) -> list[dict[str, Any]]:
-        return [{name: _value(page.rows[name][row]) for name in columns} for page, row in self._places(positions)]
+        return [{name: page.cell(name, row) for name in columns} for page, row in self._places(positions)]
 
     def matching(self, where: Filter) -> Array:
         """The positions of the rows that pass a filter."""
@@ -104,6 +104,7 @@ class Collection:
         where.check_names([page.rows for page in self.pages], self.manifest.labels.fields)
         pages = [page.having(where.columns) for page in self.pages]
         where.check_units(pages)
+        where.check_ranges(pages)
         passed = np.concatenate([np.empty(0, bool), *map(where.passes, pages)])
         shards = np.split(passed, np.cumsum([shard.rows for shard in self.manifest.shards]))[:-1]
         return _Selection(
@@ -165,10 +166,6 @@ class Collection:
 
     def model_folder(self) -> str:
         return self.store.model_folder(self.manifest.recipe.model)
-
-
-def _value(cell: pa.Scalar) -> Any:
-    return dict(cell.as_py() or []) if isinstance(cell, pa.MapScalar) else cell.as_py()
 
 
 def _cache_for(store: Store, needed: Sequence[StoredFile]) -> Folder:

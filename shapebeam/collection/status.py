@@ -7,6 +7,7 @@ from typing import Any
 
 from shapebeam.base.storage import Location
 from shapebeam.collection.store import Store
+from shapebeam.schemas.captions import PLACE
 from shapebeam.schemas.manifest import Recipe
 from shapebeam.schemas.reports import LAST_SUCCESS, REPORT, LabelReport, Report
 from shapebeam.schemas.settings import Frozen
@@ -105,7 +106,7 @@ def failure_rows(collection: Location) -> list[dict[str, Any]]:
 def doubtful_rows(collection: Location) -> list[dict[str, Any]]:
     """The least confident first."""
     store = Store.at(collection)
-    tables = store.tables(store.current().features, ["confidence", "method", "member", "source"])
+    tables = store.tables(store.current().features, ["confidence", "method", *PLACE, "source"])
     rows = [row for table in tables for row in table.filter(table["confidence"].to_numpy() < DOUBTFUL).to_pylist()]
     return sorted(
         (row | {"confidence": round(row["confidence"], 2)} for row in rows), key=lambda row: row["confidence"]

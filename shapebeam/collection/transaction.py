@@ -112,7 +112,7 @@ class Transaction:
             result = Result("committed", manifest, counts_of(plan, read, version))
             result.receipts += map(Receipts(self.store).path, [*receipts, *version.task_names])
             result.receipts += map(pending(self.store).path, plan.consumed)
-            result.spent = {receipt.part.path for receipt in read if receipt.part}
+            result.spent = {part.path for receipt in read for part in receipt.parts}
             result.spent -= {part.path for part in manifest.features}
             if base and plan.keeps_settings and manifest.files() == base.files():
                 result.outcome, result.manifest = "unchanged", base

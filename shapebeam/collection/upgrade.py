@@ -14,7 +14,9 @@ from shapebeam.schemas.tables import ROWS
 from shapebeam.schemas.units import COORDINATE, PIXEL, UNNAMED, Scale
 
 _SCALES = ("scale", "unit", "own_scale")
-_ADDED = ("extraction", *_SCALES)
+LEFT_EMPTY = ("object_name",)
+"""Later columns that only reading the file again can fill."""
+_ADDED = ("extraction", *LEFT_EMPTY, *_SCALES)
 
 
 def read_format_1(file: pq.ParquetFile, columns: Sequence[str] | None) -> pa.Table:
@@ -33,6 +35,7 @@ def upgraded(table: pa.Table) -> pa.Table:
     """The table with each later column that follows from those it has."""
     columns = {name: table[name] for name in table.column_names}
     columns["extraction"] = pa.array(np.ones(len(table), np.int32))
+    columns |= {name: pa.nulls(len(table), ROWS.field(name).type) for name in LEFT_EMPTY}
     if {"method", "shape", "shape_area"} <= columns.keys():
         scales = _scales(table)
         values = [scale.amount for scale in scales], [scale.unit for scale in scales], scales

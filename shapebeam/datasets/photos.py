@@ -12,7 +12,7 @@ from shapebeam.collection.snapshot import Collection
 from shapebeam.geometry.canvas import frame
 from shapebeam.geometry.rings import packed, rotation
 from shapebeam.rendering import originals
-from shapebeam.silhouettes.decode import in_colour, shrunk
+from shapebeam.silhouettes.pictures import in_colour, shrunk
 
 BUNDLE = 64
 _ROOM = 3  # A cut-out's side over a view's: twice the resolution, and room for the corners as it turns.

@@ -10,13 +10,14 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from shapebeam.base.errors import UsageError
-from shapebeam.labels.catalogue import Catalogue, catalogues_of
+from shapebeam.labels.catalogue import Catalogue, Place, catalogues_of
 from shapebeam.labels.scales import rescaled
+from shapebeam.labels.tables import plain_name
 from shapebeam.schemas.settings import UNREAD, Source
 from shapebeam.schemas.tables import TEXT_MAP
 from shapebeam.sources.kinds import Kind, kind_of, stem_of
 
-COLUMNS = ["source", "member", "sidecar", "notes"]
+COLUMNS = ["source", "member", "sidecar", "notes", "page", "object", "object_name"]
 """What labelling reads."""
 NAMES = ["label", "label_from", "fields"]
 """What it writes."""
@@ -27,8 +28,10 @@ class Naming(NamedTuple):
     origin: str
     """What gave the label."""
     fields: dict[str, str]
-    lines: list[tuple[Catalogue, int | None]]
-    """The line of each catalogue that the row matched."""
+    lines: list[tuple[Catalogue, list[int]]]
+    """The lines of each catalogue that the row matched."""
+    has_label_column: bool = True
+    """Whether the column that `--label-column` names is in its file or in a catalogue."""
 
 
 def check_pattern(pattern: str) -> None:
@@ -43,12 +46,13 @@ def check_pattern(pattern: str) -> None:
 def namings(table: pa.Table, sources: Iterable[Source]) -> Iterator[Naming]:
     by_location = {source.location: source for source in sources}
     rows = zip(*(table[name].to_pylist() for name in COLUMNS), strict=True)
-    for row, (location, member, sidecar, notes) in enumerate(rows):
+    for row, (location, member, sidecar, notes, *within) in enumerate(rows):
         if by_location[location].catalogues_stamp == UNREAD:
             label, origin, fields = (table[name][row].as_py() for name in NAMES)
             yield Naming(label, origin, dict(fields or []), [])
         else:
-            yield _name(by_location[location], member, dict((notes or []) + (sidecar or [])))
+            place = Place(f"{location}/{member}", *within)
+            yield _name(by_location[location], member, place, dict((notes or []) + (sidecar or [])))
 
 
 def labelled(table: pa.Table, sources: Collection[Source]) -> pa.Table:
@@ -66,7 +70,7 @@ def labelled(table: pa.Table, sources: Collection[Source]) -> pa.Table:
     return rescaled(table, fields, [scale_columns[location] for location in table["source"].to_pylist()])
 
 
-def _name(source: Source, member: str, own: dict[str, str]) -> Naming:
+def _name(source: Source, member: str, place: Place, own: dict[str, str]) -> Naming:
     """Each origin overrides those before it."""
     folders = [step for step in member.split("/")[:-1] if step != ".." and kind_of(step) != Kind.ARCHIVE]
     label, origin = folders[-1] if folders else source.folder_label, "folder"
@@ -80,20 +84,27 @@ def _name(source: Source, member: str, own: dict[str, str]) -> Naming:
             elif value:
                 fields[key] = value
 
-    take(own, "file")
+    column = source.labelling.label_column
+    chosen = next((name for name in own if plain_name(name) == plain_name(column)), None) if column else None
+    take(_with_label(own, chosen) if chosen else own, "file")
     if pattern := source.labelling.pattern:
         texts = [member] if "/" in pattern else [stem_of(member), member.rpartition("/")[2]]
-        matches = (match(pattern, text) for match in (re.fullmatch, re.search) for text in texts)
-        if found := next(filter(None, matches), None):
+        tries = (match(pattern, text) for match in (re.fullmatch, re.search) for text in texts)
+        if found := next(filter(None, tries), None):
             take(found.groupdict(""), "pattern")
         elif "label" in re.compile(pattern).groupindex:
             label = None
-    lines = []
+    matches = []
     for catalogue in catalogues_of(source):
-        line = catalogue.find(f"{source.location}/{member}", fields | {"label": label or ""})
-        lines.append((catalogue, line))
-        if line is not None:
-            take(catalogue.values(line), "catalogue")
-        elif catalogue.has_labels and origin == "folder":
-            label = None  # A folder's name is no class among the catalogue's.
-    return Naming(label, origin, fields, lines)
+        lines = catalogue.find(place, fields | {"label": label or ""})
+        matches.append((catalogue, lines))
+        if lines:
+            take(catalogue.values(lines), "catalogue")
+    return Naming(label, origin, fields, matches, bool(chosen) or any(c.has_labels for c, _ in matches))
+
+
+def _with_label(fields: dict[str, str], chosen: str) -> dict[str, str]:
+    """Only the chosen field may pass for the label."""
+    others = {name: value for name, value in fields.items() if name != chosen}
+    renamed = {f"{name}_" if name.lower() in ("label", "class") else name: value for name, value in others.items()}
+    return renamed | {"label": fields[chosen]}

@@ -8,6 +8,7 @@ import pyarrow as pa
 from shapebeam import labels
 from shapebeam.base.errors import ShapebeamError
 from shapebeam.labels.catalogue import Catalogue
+from shapebeam.schemas.captions import PLACE, caption
 from shapebeam.schemas.reports import CatalogueReport, LabelReport, ShapeCounts
 from shapebeam.schemas.settings import Source
 from shapebeam.schemas.tables import DOUBTFUL
@@ -18,15 +19,17 @@ _FIELDS = 200
 
 def columns_needed(sources: Sequence[Source]) -> list[str]:
     columns = [*labels.NAMES, "confidence", "extraction", "unit"]
-    return columns + labels.COLUMNS if any(source.labelling.labels for source in sources) else columns
+    is_checked = any(source.labelling.labels or source.labelling.label_column for source in sources)
+    return columns + labels.COLUMNS if is_checked else columns
 
 
 def report_rows(tables: Iterable[pa.Table], sources: Sequence[Source]) -> tuple[LabelReport, ShapeCounts]:
-    """Raises ShapebeamError if a catalogue fits no row at all."""
+    """Raises ShapebeamError if a catalogue fits no row at all, or if nothing has the column of labels."""
     counts, origins, doubtful = Counter[str](), Counter[str](), 0
     matches: dict[object, tuple[Catalogue, Counter[int | None], list[str]]] = {}
     fields: set[str] = set()
     extractions, units = Counter[int](), Counter[str]()
+    wanted = {source.labelling.label_column for source in sources} - {None}
     for table in tables:
         extractions.update(table["extraction"].to_pylist())
         units.update(unit or "" for unit in table["unit"].to_pylist())
@@ -37,14 +40,21 @@ def report_rows(tables: Iterable[pa.Table], sources: Sequence[Source]) -> tuple[
         doubtful += int((table["confidence"].to_numpy() < DOUBTFUL).sum())
         if "member" not in table.column_names:
             continue
-        for member, naming in zip(table["member"].to_pylist(), labels.namings(table, sources), strict=True):
-            for catalogue, line in naming.lines:
+        places = table.select(PLACE).to_pylist()
+        for place, naming in zip(places, labels.namings(table, sources), strict=True):
+            if naming.has_label_column:
+                wanted = set()
+            for catalogue, lines in naming.lines:
                 if catalogue.identity not in matches:
                     matches[catalogue.identity] = catalogue, Counter(), []
                 _, used, missed = matches[catalogue.identity]
-                used[line] += 1
-                if line is None and len(missed) < _EXAMPLES:
-                    missed.append(member)
+                used.update(lines)
+                if not lines:
+                    used[None] += 1
+                if not lines and len(missed) < _EXAMPLES:
+                    missed.append(caption(place))
+    if wanted and origins:
+        raise ShapebeamError(f"no catalogue or table of outlines has the column {wanted.pop()!r}; see --label-column")
     without_scale = units.pop("", 0)
     report = LabelReport(
         classes=len(counts),
@@ -61,9 +71,10 @@ def _matches(catalogue: Catalogue, lines: Counter[int | None], missed: list[str]
     if list(lines) == [None]:
         raise ShapebeamError(
             f"no line of {catalogue.location} matches a shape: its column {catalogue.column!r} has "
-            f"{''.join(catalogue.keys[:1])!r}, and a shape is {missed[0]!r}; see --join"
+            f"{''.join(map(str, catalogue.keys[:1]))!r}, and a shape is {missed[0]!r}; see --join"
         )
-    unused = [key for line, key in enumerate(catalogue.keys) if line not in lines]
+    catalogue.check_numbering(lines)
+    unused = [str(key) for line, key in enumerate(catalogue.keys) if line not in lines]
     examples = {"unmatched_shapes": missed, "unmatched_lines": unused, "conflicts": catalogue.conflicts}
     return CatalogueReport(
         location=catalogue.location,

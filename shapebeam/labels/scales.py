@@ -8,7 +8,8 @@ import pyarrow as pa
 from shapebeam.base.errors import ShapebeamError
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.geometry.sizes import size_columns
-from shapebeam.labels.catalogue import Catalogue, plain_name
+from shapebeam.labels.catalogue import Catalogue
+from shapebeam.labels.tables import plain_name
 from shapebeam.schemas.settings import Labelling
 from shapebeam.schemas.units import COORDINATE, PIXEL, Scale, per_pixel
 
@@ -22,10 +23,10 @@ def check_scale_column(labelling: Labelling, catalogues: Sequence[Catalogue]) ->
     """Raise ShapebeamError if the catalogues lack the column, or none of its cells is a scale."""
     if not (column := labelling.scale_column) or not catalogues:
         return
-    having = [catalogue for catalogue in catalogues if catalogue.keys and _cell(catalogue.values(0), column)]
+    having = [catalogue for catalogue in catalogues if catalogue.keys and _cell(catalogue.values([0]), column)]
     if not having and not labelling.pattern:
         raise ShapebeamError(f"no catalogue has the column {column!r}")
-    lines = (catalogue.values(line) for catalogue in having for line in range(len(catalogue.keys)))
+    lines = (catalogue.values([line]) for catalogue in having for line in range(len(catalogue.keys)))
     cells = filter(None, (_cell(line, column) for line in lines))
     problem = None
     for heading, value in cells:

@@ -16,6 +16,7 @@ from shapebeam.datasets.record import current_shapes
 from shapebeam.descriptors import column_of
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.model.features import Features
+from shapebeam.schemas.captions import PLACE, caption
 from shapebeam.schemas.tables import vectors_of
 from shapebeam.splitting.groups import COLUMNS, group_values, image_keys
 from shapebeam.splitting.splits import connected
@@ -85,6 +86,7 @@ def read_labelled(
     keys: list[Sequence[object]] = [image_keys(table), [hash(shape[0].tobytes()) for shape in shapes]]
     groups = connected(len(table), [*keys, *([group_values(table, group)] if group else [])])
 
+    places = table.select([name for name in PLACE if name in table.column_names])  # Older data sets have no names.
     features = Features(
         shapes,
         lambda some: model_in(model, device).embed(some).vectors(),
@@ -95,7 +97,7 @@ def read_labelled(
         tuple(classes.tolist()),
         labels,
         groups,
-        table["member"].to_numpy(),
+        np.array(list(map(caption, places.to_pylist())), object),
         table["method"].to_numpy() != "outline",
         table["split"].to_numpy() == "test" if prepared else np.zeros(len(table), bool),
         model,

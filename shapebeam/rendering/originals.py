@@ -7,7 +7,8 @@ from typing import Any
 from shapebeam.base import storage
 from shapebeam.base.errors import BadInput
 from shapebeam.schemas.settings import Source
-from shapebeam.silhouettes.decode import ImageFile, Picture
+from shapebeam.silhouettes.files import open_image
+from shapebeam.silhouettes.pictures import Picture
 from shapebeam.sources.archives import is_streamed
 from shapebeam.sources.entries import Entry, Span
 from shapebeam.sources.listing import root_of
@@ -39,7 +40,7 @@ def original_picture(row: dict[str, Any], detail: int | None = 400) -> Picture |
             if isinstance(fetched.content, bytes) and (
                 fetched.sha256 == row["sha256"] or row["method"] in ("given", "annotation")
             ):
-                return ImageFile(fetched.content).picture(row["page"], detail)
+                return open_image(fetched.content).picture(row["page"], detail)
     except (OSError, BadInput):
         pass
     return None

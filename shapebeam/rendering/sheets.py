@@ -1,6 +1,10 @@
 """Contact sheets: small pictures in rows, each with a caption."""
 
-from collections.abc import Sequence
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.metadata import distribution
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +13,12 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from shapebeam.base.ownership import MARK, SHEET_MARK
 from shapebeam.geometry.raster import portrait
 from shapebeam.geometry.rings import Shape, fitted
-from shapebeam.silhouettes.decode import Picture, in_colour, shrunk
+from shapebeam.silhouettes.pictures import Picture, in_colour, shrunk
 
 TILE = 144
 _GAP, _LINE = 8, 13
+_MOST_NUMBERED = 40
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Tile(NamedTuple):
@@ -38,8 +44,23 @@ def render(template: str, **values: object) -> bytes:
         loader=jinja2.PackageLoader("shapebeam"),
         autoescape=not template.endswith(".md"),
         undefined=jinja2.StrictUndefined,
+        finalize=_writable,
     )
     return environment.get_template(template).render(mark=MARK, **values).encode()
+
+
+def _writable(value: object) -> object:
+    """XML cannot hold some characters even when they are escaped."""
+    if isinstance(value, str) and _NOT_XML.search(value):
+        return type(value)(_NOT_XML.sub("\N{REPLACEMENT CHARACTER}", value))
+    return value
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """Pillow's own font has no accents. Matplotlib ships one with the Latin, Greek and Cyrillic letters."""
+    file = distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")
+    return ImageFont.truetype(str(file), size)
 
 
 def silhouette_image(shape: Shape, size: int = TILE, colour: str = "#1f2937") -> Image.Image:
@@ -58,6 +79,16 @@ def outlined_image(picture: Picture, shapes: Sequence[Shape], size: int = TILE, 
     for ring in rings:
         pen.line(((np.r_[ring, ring[:1]] - (columns.start, rows.start)) * zoom).ravel().tolist(), "#ff2d75", 3)
     image.thumbnail((size, size))
+    return image
+
+
+def numbered_image(picture: Picture, shapes: Mapping[int, Shape]) -> Image.Image:
+    """With each object's number, by which a catalogue may name it, as long as the numbers have room."""
+    image = outlined_image(picture, list(shapes.values()))
+    pen = ImageDraw.Draw(image)
+    for number, shape in shapes.items() if 1 < len(shapes) <= _MOST_NUMBERED else ():
+        middle = (shape[0].min(0) + shape[0].max(0)) / 2 * image.width / picture.width
+        pen.text(tuple(middle), str(number), "white", _font(10), "mm", stroke_width=1, stroke_fill="black")
     return image
 
 
@@ -88,13 +119,13 @@ def contact_sheet(rows: Sequence[Sequence[Tile]]) -> Image.Image:
     sheet = Image.new(
         "RGB", (max(map(len, rows), default=1) * across + _GAP, max(len(rows), 1) * down + _GAP), "#f3f4f6"
     )
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(11)
+    pen, font = ImageDraw.Draw(sheet), _font(10)
     for y, row in enumerate(rows):
         for x, (image, caption) in enumerate(row):
             left, top = _GAP + x * across, _GAP + y * down
             sheet.paste(image, (left + (TILE - image.width) // 2, top + (TILE - image.height) // 2))
             for i, line in enumerate(caption.splitlines()[:2]):
-                line = line[-60:]
+                line = unicodedata.normalize("NFC", line)[-60:]
                 while pen.textlength(line, font) > TILE:  # The end of a path says the most.
                     line = "..." + line[4:]
                 pen.text((left, top + TILE + 2 + i * _LINE), line, "black", font)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -18,6 +19,7 @@ from shapebeam.base.storage import Location, is_remote
 from shapebeam.collection.snapshot import Collection
 from shapebeam.geometry.rings import Shape
 from shapebeam.rendering import originals
+from shapebeam.schemas.captions import PLACE
 from shapebeam.schemas.options import ReadOptions
 from shapebeam.schemas.settings import Source
 from shapebeam.searching.results import Answer, Hit
@@ -31,7 +33,7 @@ from shapebeam.stages.sources import make_sources
 
 Query = Location | int | Hit | Image.Image | Array
 Queries = Query | Iterable[Query]
-_SHOWN = ["source", "member", "page", "object", "confidence"]
+_SHOWN = ["source", *PLACE, "confidence"]
 _COLUMNS = list(dict.fromkeys([*_SHOWN, *originals.COLUMNS]))
 
 
@@ -70,7 +72,7 @@ def batch_of(source: Source, name: str, data: bytes) -> Batch:
 
 
 def _positions(query: object, collection: Collection) -> Array | None:
-    """The rows that a query names. A text does so only if it is no file, but a member or the end of one."""
+    """The rows that a query names. A text does so only if it is no file, but a shape's name or the end of it."""
     if isinstance(query, Hit | int | np.integer):
         identity = query.id if isinstance(query, Hit) else int(query)
         if not 0 <= identity < 2**63 or (positions := collection.positions(np.array([identity])))[0] < 0:
@@ -78,11 +80,29 @@ def _positions(query: object, collection: Collection) -> Array | None:
         return positions
     if not isinstance(query, str) or is_remote(query) or not query.isprintable() or Path(query).expanduser().exists():
         return None
+    return _named(query, collection)
+
+
+def _named(text: str, collection: Collection) -> Array | None:
+    """All the shapes of a member, one shape by its caption, or an outline by its own id."""
     members = collection.table(["member"])["member"]
-    for found in (pc.equal(members, query), pc.ends_with(members, f"/{query}")):
-        if len(positions := np.flatnonzero(found.to_numpy())):
-            return positions
-    return None
+    for member in (text, *(text[: found.start()] for found in re.finditer(", ", text))):
+        for found in (pc.equal(members, member), pc.ends_with(members, f"/{member}")):
+            positions = np.flatnonzero(found.to_numpy())
+            if member != text:
+                rows = collection.table(PLACE).take(positions).to_pylist()
+                positions = positions[[text[len(member) :] in _ways_to_name(row) for row in rows]]
+            if len(positions):
+                return positions
+    names = collection.table(["object_name"])["object_name"]
+    positions = np.flatnonzero(pc.equal(names, text).fill_null(False).to_numpy())
+    return positions if len(positions) else None
+
+
+def _ways_to_name(row: dict[str, Any]) -> list[str]:
+    """What may follow its member. A caption leaves out page 0 and object 0, but people need not."""
+    pages = [f", page {row['page']}", *([] if row["page"] else [""])]
+    return [page + rest for page in pages for rest in ("", f", object {row['object']}", f", {row['object_name']}")]
 
 
 def _files(sources: list[Source], outputs: Sequence[str], device: str) -> Iterator[list[Answer]]:

@@ -10,6 +10,7 @@ from shapebeam.base.outputs import png_bytes
 from shapebeam.geometry.rings import Shape
 from shapebeam.rendering.originals import original_picture
 from shapebeam.rendering.sheets import Tile, contact_sheet, outlined_image, silhouette_image
+from shapebeam.schemas.captions import caption
 from shapebeam.schemas.tables import TEXT_MAP
 
 SHEET_QUERIES, _SHEET_HITS = 50, 20
@@ -33,6 +34,7 @@ class Hit:
     """Whether a CID score is within its learned tolerance."""
     origin: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
     """The columns by which its picture is found."""
+    object_name: str | None = None
 
     def as_json(self) -> dict[str, Any]:
         values = {name: value for name, value in vars(self).items() if name not in ("shape", "origin")}
@@ -54,13 +56,14 @@ class Answer:
     confidence: float = 1.0
     shape: Shape = field(default_factory=list, repr=False, compare=False)
     origin: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    object_name: str | None = None
 
     def as_json(self) -> dict[str, Any]:
         origin = {"source": self.source, "member": self.member}
         if self.error:
             return origin | {"error": self.error}
-        place = {"page": self.page, "object": self.object, "confidence": round(self.confidence, 3)}
-        return origin | place | {"hits": [hit.as_json() for hit in self.hits]}
+        place = {"page": self.page, "object": self.object, "object_name": self.object_name}
+        return origin | place | {"confidence": round(self.confidence, 3), "hits": [hit.as_json() for hit in self.hits]}
 
 
 _SCHEMA = pa.schema(
@@ -72,6 +75,8 @@ _SCHEMA = pa.schema(
         **dict.fromkeys(("score", "angle"), pa.float64()),
         "mirrored": pa.bool_(),
         "fields": TEXT_MAP,
+        **dict.fromkeys(("page", "object"), pa.int32()),
+        **dict.fromkeys(("object_name", "query_object_name"), pa.string()),
     }
 )
 
@@ -95,9 +100,9 @@ class Results(list[Answer]):
         """The first 50 queries, each followed by its first 20 hits. Outlines are drawn over their photos."""
         return contact_sheet(
             [
-                [Tile(_picture(answer, "#1d4ed8"), f"{answer.member}\nquery")]
+                [Tile(_picture(answer, "#1d4ed8"), f"{caption(vars(answer))}\nquery")]
                 + [
-                    Tile(_picture(hit, "#1f2937"), f"{hit.member}\n{hit.score:.3f}")
+                    Tile(_picture(hit, "#1f2937"), f"{caption(vars(hit))}\n{hit.score:.3f}")
                     for hit in answer.hits[:_SHEET_HITS]
                 ]
                 for answer in [answer for answer in self if answer.shape][:SHEET_QUERIES]

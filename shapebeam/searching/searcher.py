@@ -23,6 +23,7 @@ from shapebeam.model.features import Features
 from shapebeam.model.files import CLASSIFIER, ModelFiles, model_location
 from shapebeam.model.views import Views
 from shapebeam.rendering import originals
+from shapebeam.schemas.captions import PLACE
 from shapebeam.schemas.options import RankOptions, ReadOptions, check_keywords
 from shapebeam.searching.queries import Queries, read_queries
 from shapebeam.searching.ranking import Ranker, Ranking
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from shapebeam.model.predictor import Predictor
     from shapebeam.searching.cascade import Cascade
 
-_COLUMNS = ("id", "source", "member", "label", "page", "object", "fields")
+_COLUMNS = ("id", "source", *PLACE, "label", "fields")
 
 
 class Searcher:

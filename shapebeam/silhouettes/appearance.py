@@ -10,7 +10,7 @@ import numpy as np
 
 from shapebeam.base.arrays import Array
 from shapebeam.geometry.rings import Shape
-from shapebeam.silhouettes.decode import Picture, in_colour, shrunk
+from shapebeam.silhouettes.pictures import Picture, in_colour, shrunk
 
 RINGS, SPOKES = 5, 32
 _SPOTS = np.outer(np.linspace(0.2, 0.95, RINGS), np.exp(2j * np.pi * np.arange(SPOKES) / SPOKES))

@@ -7,9 +7,9 @@ from shapebeam.base.errors import BadInput
 from shapebeam.base.reasons import Reason
 from shapebeam.schemas.settings import Method
 from shapebeam.silhouettes.cutout import Cutout
-from shapebeam.silhouettes.decode import Picture, shrunk
 from shapebeam.silhouettes.drawing import ink_of
 from shapebeam.silhouettes.flat import flat_mask, thresholded, transparency
+from shapebeam.silhouettes.pictures import Picture, shrunk
 from shapebeam.silhouettes.saliency import saliency
 
 
@@ -22,7 +22,10 @@ def cut_by_rule(picture: Picture, method: Method, several: bool) -> Cutout | Non
     if method in (Method.LIGHT, Method.DARK):
         return thresholded(picture, method == Method.LIGHT)
     if method in (Method.AUTO, Method.MASK, Method.DRAWING) and (found := flat_mask(picture)):
-        return found
+        # Flat colours that fill the frame may be a picture of something. Whole numbers are surely labels.
+        is_picture = found.labels is not None and picture.pixels.ndim == 3 and found.mask.all()
+        if several or not is_picture:
+            return found
     if method == Method.MASK:
         return thresholded(picture, None)
     _check_photo(picture, several)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from shapebeam.annotations.record import Annotations
 from shapebeam.base.errors import BadInput
 from shapebeam.base.reasons import Reason
 from shapebeam.geometry.rings import Shape
@@ -14,16 +15,17 @@ from shapebeam.geometry.trace import trace
 from shapebeam.schemas.settings import Extraction, Method, Objects
 from shapebeam.schemas.units import PIXEL, Scale, parse_length
 from shapebeam.silhouettes import ink, photos
+from shapebeam.silhouettes.annotated import annotated
 from shapebeam.silhouettes.choose import cut_by_rule
 from shapebeam.silhouettes.confidence import confidence
 from shapebeam.silhouettes.cutout import WHOLE, Cutout, Window, above, pieces_of
-from shapebeam.silhouettes.decode import DETAIL, ImageFile
-from shapebeam.silhouettes.given import annotated, given_mask
+from shapebeam.silhouettes.files import ImageFile
+from shapebeam.silhouettes.given import GivenMasks
 from shapebeam.silhouettes.maps import SIDE, Look, Maps
 from shapebeam.silhouettes.objects import Silhouette, blank, each_object, placed, plausibility
 from shapebeam.silhouettes.parts import without_dust
+from shapebeam.silhouettes.pictures import DETAIL
 from shapebeam.silhouettes.scales.bars import bar_length, look_for_bar
-from shapebeam.silhouettes.scales.resolution import resolution_of
 
 _LEAST_SPAN = 200  # Pixels across an object, below which a large JPEG is decoded in more detail.
 _CLEANED = (Method.AUTO, Method.DRAWING)  # A method that is forced gives just what it finds.
@@ -42,8 +44,10 @@ class Cutting:
     The network's maps of `first_looks` go to `note_first`, and its maps of `second_look` go to `silhouettes`.
     """
 
-    def __init__(self, file: ImageFile, number: int, mask: bytes | None, settings: Extraction) -> None:
-        self.settings, self._file, self._number, self._given = settings, file, number, mask
+    def __init__(
+        self, file: ImageFile, number: int, given: GivenMasks | Annotations | None, settings: Extraction
+    ) -> None:
+        self.settings, self._file, self._number, self._given = settings, file, number, given
         self._several = settings.objects == Objects.ALL
         self.picture = file.picture(number, DETAIL * (2 if self._several or settings.scale_bar else 1))
         self._cutout: Cutout | None = None
@@ -51,10 +55,10 @@ class Cutting:
         self._first: Maps | None = None
         self._bar_maps: list[Maps] = []
         self._window, self._clutter, self._method = WHOLE, 0.0, "backdrop"
-        if mask is None:
+        if given is None:
             self._cut_by_rule()
-        elif not mask.startswith(b"{"):
-            self._take(given_mask(mask, self.picture, number))
+        elif isinstance(given, GivenMasks):
+            self._take(given.cutout(self.picture, number))
 
     @property
     def _is_photo(self) -> bool:
@@ -72,6 +76,8 @@ class Cutting:
             self._take(cutout)
 
     def _take(self, cutout: Cutout) -> None:
+        if cutout.labels is not None and not self._several and cutout.mask.all():
+            raise BadInput(Reason.NO_SILHOUETTE, "its labels leave no background; read them with --objects all")
         if self.settings.invert:
             cutout = Cutout((cutout.mask == 0).view(np.uint8), cutout.method, cutout.confidence)
         mask, shape = cutout.mask, trace(cutout.mask)
@@ -144,7 +150,7 @@ class Cutting:
         found: Sequence[Silhouette | BadInput]
         if self._cutout:
             found = self._of_mask(self._cutout)
-        elif self._given:
+        elif isinstance(self._given, Annotations):
             found = annotated(self._given, self.picture)
         else:
             assert self._first
@@ -201,5 +207,5 @@ class Cutting:
             length, pixels = parse_length(settings.scale_bar), bar_length(self.picture, self._bar_maps)
             return Scale(length.amount / pixels, length.unit) if pixels else None
         if settings.scale == "file":
-            return resolution_of(self._file.tags(self._number))
+            return self._file.resolution(self._number)
         return PIXEL if settings.scale is None else parse_length(settings.scale)

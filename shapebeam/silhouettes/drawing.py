@@ -8,8 +8,8 @@ import numpy as np
 from shapebeam.base.arrays import Array
 from shapebeam.geometry.rings import Shape, signed_area
 from shapebeam.silhouettes.cutout import above, disc, without_holes
-from shapebeam.silhouettes.decode import in_grey, resized, shrunk
 from shapebeam.silhouettes.parts import thickness
+from shapebeam.silhouettes.pictures import in_grey, resized, shrunk
 
 _STROKE = 0.035  # The widest line, as a share of the drawing's size. A wider ring is a shape with a hole.
 _GAPS = (0, 0.008, 0.02)  # Half the gaps that are bridged, likewise.

@@ -7,7 +7,7 @@ import numpy as np
 
 from shapebeam.base.arrays import Array, compiled
 from shapebeam.silhouettes.cutout import above, disc, touching
-from shapebeam.silhouettes.decode import in_colour, in_grey, resized
+from shapebeam.silhouettes.pictures import in_colour, in_grey, resized
 
 _NEAR = 5, 5  # The pixels of the map whose colours stand for the object and the backdrop at an edge.
 _NOISE = 12.0**2  # A difference in colour that a camera may make by itself, squared.

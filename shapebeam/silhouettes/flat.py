@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from shapebeam.base.arrays import Array
-from shapebeam.silhouettes.cutout import Cutout, border_of
-from shapebeam.silhouettes.decode import Picture, in_grey, shrunk
+from shapebeam.silhouettes.cutout import Cutout
+from shapebeam.silhouettes.label_images import labelled
+from shapebeam.silhouettes.pictures import Picture, in_grey, shrunk
 from shapebeam.silhouettes.polarity import light_is_object
 
 _NEAR = 0.1  # Of the gap between the two levels: what still counts as one of them.
@@ -22,8 +23,8 @@ def flat_mask(picture: Picture, light: bool | None = None) -> Cutout | None:
         lighter = values > low
         if np.count_nonzero(lighter) == np.count_nonzero(values == high) or low == high:
             return _with_polarity(lighter.view(np.uint8), light)
-    if not picture.lossy and (labelled := _labelled(picture, channels)):
-        return labelled
+    if not picture.lossy and (labels := labelled(picture, channels)):
+        return labels
     mask = _two_levels(channels, picture.lossy)
     return None if mask is None else _with_polarity(mask, light)
 
@@ -73,35 +74,6 @@ def _median(channel: Array, where: Array) -> int:
     step = 3 if cv2.countNonZero(where) > 20_000 else 1
     counts = cv2.calcHist([channel[::step, ::step]], [0], where[::step, ::step], [256], [0, 256]).ravel().cumsum()
     return int(np.searchsorted(counts, counts[-1] / 2))
-
-
-def _labelled(picture: Picture, channels: list[Array]) -> Cutout | None:
-    """Several exactly flat values on a flat background."""
-    if len(channels) == 3:
-        values = cv2.cvtColor(picture.pixels, cv2.COLOR_RGB2RGBA).view(np.int32)[..., 0]
-    else:
-        values = channels[0] if picture.values is None else picture.values
-    kinds, counts = np.unique(border_of(values), return_counts=True)
-    background = kinds[counts.argmax()]
-    if len(channels) == 1 and kinds[0] == 0 and counts.max() < 0.9 * counts.sum():
-        background = 0  # Objects crowd the edge, as cells do.
-    elif counts.max() < 0.5 * counts.sum():
-        return None
-    mask = (values != background).view(np.uint8)
-    left, top, width, height = cv2.boundingRect(mask)
-    step = max(1, max(width, height) // 1500)
-    crop = values[top : top + height : step, left : left + width : step]
-    middle, inside = crop[1:-1, 1:-1], crop != background
-    flat = (middle == crop[:-2, 1:-1]) & (middle == crop[2:, 1:-1]) & (middle == crop[1:-1, :-2])
-    flat &= (middle == crop[1:-1, 2:]) & inside[1:-1, 1:-1]
-    if np.count_nonzero(flat) < 0.5 * np.count_nonzero(inside):
-        return None
-    # Soft edges and the echoes of a JPEG have values that are nowhere flat, or mostly not.
-    labels, areas = np.unique(crop[inside], return_counts=True)
-    solid = np.bincount(np.searchsorted(labels, middle[flat]), minlength=len(labels)) >= 0.2 * areas
-    if solid.sum() < 2 or areas[~solid & (areas < 0.03 * areas.sum())].sum() > 0.004 * areas.sum():
-        return None
-    return Cutout(mask, "labels", 1.0 if counts.max() > 0.9 * counts.sum() else 0.7, values)
 
 
 def transparency(picture: Picture) -> Cutout | None:

@@ -9,9 +9,9 @@ import safetensors.torch
 import torch
 
 from shapebeam.base.device import choose_device, fast_precision
-from shapebeam.silhouettes.decode import in_colour, resized
 from shapebeam.silhouettes.maps import SIDE, WEIGHTS, Look, Maps
 from shapebeam.silhouettes.network import Network
+from shapebeam.silhouettes.pictures import in_colour, resized
 
 _BATCH_PIXELS = {"cpu": 4 * SIDE**2, "cuda": 64 * SIDE**2}  # A processor is fastest on what fits its cache.
 _LARGEST_LOOK, _TILE, _OVERLAP = 850**2, 512, 64

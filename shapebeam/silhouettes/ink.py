@@ -9,9 +9,9 @@ from shapebeam.base.arrays import Array
 from shapebeam.geometry.rings import Shape, signed_area
 from shapebeam.geometry.trace import trace
 from shapebeam.silhouettes.cutout import Cutout, above, chosen_regions, disc, touching, without_holes
-from shapebeam.silhouettes.decode import FINEST, shrunk
 from shapebeam.silhouettes.drawing import filled_by_map, filled_by_rule, is_outlined, is_thin, may_be_drawing
 from shapebeam.silhouettes.maps import SIDE, Look, Maps, chance
+from shapebeam.silhouettes.pictures import FINEST, shrunk
 
 
 def unframed(mask: Array, shape: Shape) -> tuple[Array, Shape]:

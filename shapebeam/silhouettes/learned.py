@@ -14,8 +14,8 @@ from torch.nn import functional
 from shapebeam.base.arrays import Array
 from shapebeam.base.device import choose_device, fast_precision
 from shapebeam.base.errors import ShapebeamError
-from shapebeam.silhouettes.decode import in_colour, resized
 from shapebeam.silhouettes.maps import WEIGHTS, Maps
+from shapebeam.silhouettes.pictures import in_colour, resized
 
 DEFAULT = "facebook/dinov2-small"
 GRID = 24

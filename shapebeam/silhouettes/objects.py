@@ -12,9 +12,10 @@ from shapebeam.geometry.rings import Shape, signed_area
 from shapebeam.geometry.trace import trace
 from shapebeam.schemas.units import PIXEL, Scale
 from shapebeam.silhouettes.appearance import appearance
-from shapebeam.silhouettes.cutout import Cutout, Piece, disc, pieces_of
-from shapebeam.silhouettes.decode import Picture
+from shapebeam.silhouettes.cutout import Cutout, Piece
+from shapebeam.silhouettes.label_images import objects_of
 from shapebeam.silhouettes.order import reading_order
+from shapebeam.silhouettes.pictures import Picture
 
 _LEAST_PIXELS = 16
 _LEAST_SHARE = 0.004  # Of the largest object.
@@ -33,6 +34,8 @@ class Silhouette:
     appearance: bytes | None = None
     scale: Scale | None = PIXEL
     """None if the picture should have one and does not."""
+    name: str | None = None
+    """What its file calls it."""
 
 
 def blank() -> BadInput:
@@ -66,7 +69,7 @@ def plausibility(shape: Shape) -> float:
 def each_object(picture: Picture, cutout: Cutout, pieces: Iterable[Piece] | None = None) -> list[Silhouette]:
     """In reading order. `pieces` are the objects with their confidences, if the network has told them apart."""
     found = []
-    for piece in _pieces(cutout) if pieces is None else pieces:
+    for piece in objects_of(cutout) if pieces is None else pieces:
         if shape := [ring + np.array(piece.corner, np.float32) for ring in trace(piece.mask)]:
             found.append((shape, plausibility(shape) if pieces is None else piece.confidence))
     if not found:
@@ -77,24 +80,3 @@ def each_object(picture: Picture, cutout: Cutout, pieces: Iterable[Piece] | None
     found = [item for item, area in zip(found, areas, strict=True) if area >= least]
     order = reading_order(np.array([cv2.boundingRect(shape[0]) for shape, _ in found]))
     return [placed(picture, cutout, *found[place], number) for number, place in enumerate(order)]
-
-
-def _connected(piece: Piece) -> list[Piece]:
-    left, top = piece.corner
-    inner = pieces_of(cv2.connectedComponents(piece.mask)[1]).values()
-    return [Piece(mask, (left + x, top + y)) for mask, (x, y), _ in inner]
-
-
-def _pieces(cutout: Cutout) -> list[Piece]:
-    if cutout.labels is None:
-        return _connected(Piece(cutout.mask, (0, 0)))
-    inside = cutout.mask > 0
-    numbered = np.zeros(inside.shape, np.int32)
-    numbered[inside] = np.unique(cutout.labels[inside], return_inverse=True)[1] + 1
-    pieces = list(pieces_of(numbered).values())
-    # Thin values are soft edges or the borders that some data sets draw between objects.
-    pieces = [piece for piece in pieces if cv2.erode(piece.mask, disc(1)).sum() > 0.1 * piece.mask.sum()] or pieces
-    # A value in a piece or two is one object, partly hidden. Values in many pieces are classes of objects.
-    if sum(cv2.connectedComponents(piece.mask)[0] - 1 for piece in pieces) < 2 * len(pieces):
-        return pieces
-    return [inner for piece in pieces for inner in _connected(piece)]

@@ -11,9 +11,9 @@ import numpy as np
 from shapebeam.base.arrays import Array
 from shapebeam.silhouettes.confidence import object_clues, subject_clues
 from shapebeam.silhouettes.cutout import WHOLE, Window, above, border_of, disc, touching, without_holes
-from shapebeam.silhouettes.decode import FINEST, in_colour, resized, shrunk
 from shapebeam.silhouettes.edges import place_edges, with_colour_odds, with_thin_parts, without_glow
 from shapebeam.silhouettes.maps import SIDE, Look, Maps
+from shapebeam.silhouettes.pictures import FINEST, in_colour, resized, shrunk
 
 PLAIN = 0.1
 """A backdrop with less clutter than this is plain."""

@@ -5,7 +5,7 @@ import numpy as np
 
 from shapebeam.base.arrays import Array
 from shapebeam.silhouettes.cutout import disc, without_holes
-from shapebeam.silhouettes.decode import in_colour
+from shapebeam.silhouettes.pictures import in_colour
 
 _LEVELS = 14
 

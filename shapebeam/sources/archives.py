@@ -27,6 +27,9 @@ from shapebeam.sources.tars import tar_members
 from shapebeam.sources.zips import zip_name
 
 Members = Iterator[tuple[str, Content]]
+Keep = Callable[[str], bool]
+"""Says which members are masks or annotations, and so are wanted as they are."""
+EXCLUDED = "excluded"
 READ_ERRORS = (
     *(BadInput, OSError, EOFError, ValueError, NotImplementedError, struct.error),
     *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstandard.ZstdError),
@@ -46,6 +49,10 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     **{struct.pack("<I", 0x184D2A50 + kind): _open_zstd for kind in range(16)},
 }
 _TOO_LARGE = Problem(Reason.TOO_LARGE, f"the file is larger than the limit of {limits.MEMBER_BYTES >> 20} MiB")
+
+
+def keep_nothing(member: str) -> bool:
+    return False
 
 
 def problem_of(error: Exception) -> Problem:
@@ -76,6 +83,7 @@ class Walk:
     stamp: str
     selection: Selection
     skipped: Counter[str]
+    keep: Keep = keep_nothing
     _unpacked: int = 0
     _file: IO[bytes] | None = None
 
@@ -156,6 +164,8 @@ class Walk:
         steps = readable(path).replace("\\", "/").split("/")
         name = prefix + "/".join(step for step in steps if step not in ("", "."))
         kind = kind_of(name)
+        if kind != Kind.SYSTEM and self.keep(name):
+            kind = Kind.IMAGE  # Whatever it is, it is handed on whole, as an image is.
         packed = kind == Kind.ARCHIVE or unwrapped(name) != name
         self._count(0 if place and not packed and size > limits.MEMBER_BYTES else size + 512)
         if why := reason_to_skip(name, kind, self.selection):
@@ -186,4 +196,4 @@ def reason_to_skip(member: str, kind: Kind, selection: Selection) -> str | None:
         return "system"
     if kind == Kind.OTHER:
         return f".{suffix}" if (suffix := suffix_of(member)) else "no extension"
-    return None if is_wanted(member, kind, selection) else "excluded"
+    return None if is_wanted(member, kind, selection) else EXCLUDED

@@ -53,7 +53,7 @@ class Span(NamedTuple):
 Content = Span | bytes | Problem
 
 
-def size_of(content: Content | None) -> int:
+def size_of(content: Content) -> int:
     return content.size if isinstance(content, Span) else len(content) if isinstance(content, bytes) else 0
 
 
@@ -70,8 +70,10 @@ class Entry:
     sidecar: dict[str, str] = field(default_factory=dict)
     spooled_sidecar: Span | None = None
     """Where the sidecar waits as JSON, while the entry is on its way to a worker."""
-    mask: Content | None = None
-    """An image, or COCO annotations as JSON."""
+    masks: tuple[Content, ...] = ()
+    """Its mask or its annotations, or a mask for each of its pages."""
+    classes: tuple[str, ...] = ()
+    """The names of the classes that its annotations give by number."""
     reached: int = 0
     """How far into its file the listing had come, for estimates of the time left."""
     sha256: str = ""
@@ -84,7 +86,7 @@ class Entry:
 
     @property
     def size(self) -> int:
-        return size_of(self.content) + size_of(self.mask)
+        return size_of(self.content) + sum(map(size_of, self.masks))
 
     def failure(self, stage: str, code: Reason, reason: str) -> Failure:
         return Failure(self.source.location, self.file, self.member, stage, code, reason)

@@ -16,8 +16,9 @@ class Kind(StrEnum):
     OTHER = "other"
 
 
+_PAGED = "tif tiff btf tf8 pdf"
 _SUFFIXES = {
-    Kind.IMAGE: "png apng jpg jpeg jpe jfif gif bmp dib tif tiff webp avif pbm pgm ppm pnm pfm jp2 heic heif",
+    Kind.IMAGE: f"png apng jpg jpeg jpe jfif gif bmp dib webp avif pbm pgm ppm pnm pfm jp2 heic heif {_PAGED}",
     Kind.OUTLINE: "csv tsv txt tps xy roi",
     Kind.ARCHIVE: "zip tar tgz tbz tbz2 txz tzst gz bz2 xz zst 7z rar",
     Kind.SIDECAR: "cls json",
@@ -41,6 +42,10 @@ def unwrapped(path: str) -> str:
 def stem_of(path: str) -> str:
     name = unwrapped(path).rpartition("/")[2]
     return name.rpartition(".")[0] or name
+
+
+def may_have_pages(path: str) -> bool:
+    return suffix_of(unwrapped(path)) in _PAGED.split()
 
 
 def is_system(name: str) -> bool:

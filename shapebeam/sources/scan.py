@@ -13,11 +13,12 @@ from shapebeam.base import storage
 from shapebeam.base.errors import unreadable
 from shapebeam.schemas.settings import Selection, Source
 from shapebeam.schemas.tables import hash63
-from shapebeam.sources.archives import Walk, reason_to_skip
+from shapebeam.sources.archives import EXCLUDED, Keep, Walk, keep_nothing, reason_to_skip
 from shapebeam.sources.entries import Entry, Span
 from shapebeam.sources.kinds import Kind, kind_of, readable, suffix_of
 from shapebeam.sources.listing import File, in_order, list_files
-from shapebeam.sources.masks import Template, is_coco, read_coco
+from shapebeam.sources.masks.coco import NOT_ANNOTATED
+from shapebeam.sources.masks.pairing import Pairing
 from shapebeam.sources.sidecars import with_sidecars
 
 Hold = Callable[[Iterable[Entry]], list[Entry]]
@@ -30,57 +31,51 @@ class Scan:
     def __init__(self, source: Source, outputs: Sequence[str] = ()) -> None:
         self.source, self._outputs = source, outputs
         self.skipped = Counter[str]()
-        masks = source.selection.masks
-        self._template = Template(masks) if masks and not is_coco(masks) else None
-        self._masks: dict[str, Entry] = {}
+        self._pairing = Pairing(source, source.selection.masks) if source.selection.masks else None
         self._paired: dict[str, Entry] = {}
 
     def files(self) -> Iterator[File]:
         """Loose files and whole archives, as they are listed. Raises OSError if the source is out of reach."""
-        if self._template is None:
-            return self._list()
-        self._pair(self._template, list(map(self.entry, self._list())))
+        if self._pairing is None:
+            listed = list_files(self.source.location, self._outputs)
+            return (file for file in listed if not self._skips(file))
+        self._pair_files(self._pairing)
         return (File(e.file, e.content, e.stamp) for e in self._paired.values() if not isinstance(e.content, bytes))
 
     def entry(self, file: File) -> Entry:
-        return self._paired.get(file.path) or Entry(
-            self.source, file.path, file.stamp, self._member(file), file.content
-        )
+        return self._paired.get(file.path) or _entry(self.source, file)
 
-    def _member(self, file: File) -> str:
-        return file.path or readable(self.source.location.rpartition("/")[2])
+    def _skips(self, file: File) -> str | None:
+        """Why a file is not read, which is counted too."""
+        return self._skips_member(file.path) if file.path and not file.path.endswith("/") else None
 
-    def _list(self) -> Iterator[File]:
-        selection = self.source.selection
+    def _skips_member(self, member: str) -> str | None:
+        kind = kind_of(member)
+        why = f".{suffix_of(member)}" if kind == Kind.SIDECAR else reason_to_skip(member, kind, self.source.selection)
+        if why:
+            self.skipped[why] += 1
+        return why
+
+    def _is_mask(self, member: str) -> bool:
+        return self._pairing is not None and not self._pairing.outside and self._pairing.wants(member)
+
+    def _pair_files(self, pairing: Pairing) -> None:
+        photos, archives, excluded = list[Entry](), list[Entry](), []
         # A template may name the masks that `segment` wrote.
-        for file in list_files(self.source.location, self._outputs, with_outputs=bool(self._template)):
-            path = file.path
-            if self._template and self._template.is_mask(member := self._member(file)):
-                self._masks[member.lower()] = self.entry(file)
+        for file in list_files(self.source.location, self._outputs, with_outputs=True):
+            entry = _entry(self.source, file)
+            if self._is_mask(entry.member):
+                pairing.note([entry])
                 self.skipped["mask"] += 1
             elif file.is_output:
                 continue
-            elif path and not path.endswith("/") and (why := _reason_to_skip(path, selection)):
-                self.skipped[why] += 1
-            else:
-                yield file
-
-    def _pair(self, template: Template, files: list[Entry]) -> None:
-        """A file's stamp takes in its mask's, so that a corrected mask is noticed."""
-        if template.outside:
-            beside = Scan(Source(location=template.outside, key=template.outside))
-            try:
-                found = in_order(beside.files())
-            except OSError as error:
-                raise unreadable(template.outside, error) from None
-            self._masks = {mask.member.lower(): mask for file in found for mask in beside.entries(beside.entry(file))}
-        stamps = sorted((mask.member, mask.stamp) for mask in self._masks.values())
-        all_masks = xxhash.xxh3_64_hexdigest(repr(stamps).encode())
-        for archive in (file for file in files if kind_of(file.member) == Kind.ARCHIVE):
-            self._paired[archive.file] = replace(archive, stamp=f"{archive.stamp}+{all_masks}")
-        for photo in template.pair([file for file in files if file.file not in self._paired], self._masks):
-            mask = template.find(photo.member, self._masks) if photo.mask else None
-            self._paired[photo.file] = replace(photo, stamp=f"{photo.stamp}+{mask and mask.stamp}")
+            elif not (why := self._skips(file)):
+                (archives if kind_of(entry.member) == Kind.ARCHIVE else photos).append(entry)
+            elif why == EXCLUDED:
+                excluded.append(entry.member)
+        if pairing.outside:
+            pairing.note(_outside(pairing.outside, pairing.wants))
+        self._paired = {entry.file: entry for entry in (*pairing.stamped(archives), *pairing.pair(photos, excluded))}
 
     def portable(self) -> "Scan":
         """A copy that is small enough to send to the worker that lists an archive."""
@@ -89,43 +84,60 @@ class Scan:
         return part
 
     def entries(self, file: Entry, hold: Hold = list) -> Iterator[Entry]:
-        found, masks = self._entries_of(file, hold), self.source.selection.masks
-        return (
-            read_coco(masks, self.source.masks_stamp).pair(found, self.skipped) if masks and is_coco(masks) else found
-        )
-
-    def _entries_of(self, file: Entry, hold: Hold) -> Iterator[Entry]:
-        entries = unpack(file, self.skipped)
-        if self._template is None or kind_of(file.member) != Kind.ARCHIVE:
+        entries = unpack(file, self.skipped, self._is_mask)
+        if self._pairing is None:
             return entries
-        photos, masks = [], dict(self._masks)
-        for entry in hold(entries):
-            if self._template.is_mask(entry.member):
-                masks[entry.member.lower()] = entry
+        if kind_of(file.member) == Kind.ARCHIVE:
+            entries = self._pair_members(self._pairing.copy(), hold(entries))
+        return (entry for entry in entries if self._is_annotated(entry))
+
+    def _pair_members(self, pairing: Pairing, members: list[Entry]) -> Iterator[Entry]:
+        photos, excluded = [], []
+        for entry in members:
+            if self._is_mask(entry.member):
+                pairing.note([entry])
                 self.skipped["mask"] += 1
-            elif why := _reason_to_skip(entry.member, self.source.selection):
-                self.skipped[why] += 1
-            else:
+            elif not (why := self._skips_member(entry.member)):
                 photos.append(entry)
-        return iter(self._template.pair(photos, masks))
+            elif why == EXCLUDED:
+                excluded.append(entry.member)
+        return iter(pairing.pair(photos, excluded))
+
+    def _is_annotated(self, entry: Entry) -> bool:
+        if NOT_ANNOTATED in entry.masks:
+            self.skipped[NOT_ANNOTATED.reason] += 1
+        return NOT_ANNOTATED not in entry.masks
 
 
-def _reason_to_skip(member: str, selection: Selection) -> str | None:
-    kind = kind_of(member)
-    return f".{suffix_of(member)}" if kind == Kind.SIDECAR else reason_to_skip(member, kind, selection)
+def _entry(source: Source, file: File) -> Entry:
+    member = file.path or readable(source.location.rpartition("/")[2])
+    return Entry(source, file.path, file.stamp, member, file.content)
 
 
-def unpack(file: Entry, skipped: Counter[str]) -> Iterator[Entry]:
-    """The file itself or, if it is an archive, its members."""
+def _outside(location: str, wanted: Keep) -> Iterator[Entry]:
+    """The files that are wanted of a folder or an archive of masks."""
+    source = Source(location=location, key=location)
+    try:
+        files = [_entry(source, file) for file in in_order(list_files(location))]
+    except OSError as error:
+        raise unreadable(location, error) from None
+    for file in files:
+        if file.file and wanted(file.member):
+            yield file
+        elif kind_of(file.member) == Kind.ARCHIVE:
+            yield from (entry for entry in unpack(file, Counter(), wanted) if wanted(entry.member))
+
+
+def unpack(file: Entry, skipped: Counter[str], keep: Keep = keep_nothing) -> Iterator[Entry]:
+    """The file itself or, if it is an archive, its members. Those to `keep` come as they are, whatever their kind."""
     if not isinstance(span := file.content, Span):
         return iter([file])
-    selection = file.source.selection
-    if selection.masks and not is_coco(selection.masks):  # Photos are chosen once their masks are set aside.
-        selection = Selection()
-    walk = Walk(span, file.stamp.partition("+")[0], selection, skipped)
+    # Photos are chosen once their masks are set aside.
+    selection = Selection() if file.source.selection.masks else file.source.selection
+    walk = Walk(span, file.stamp.partition("+")[0], selection, skipped, keep)
     members = walk.members(file.member, f"{file.file}/" if file.file else "")
     entries = (replace(file, member=name, content=content, reached=walk.reached(content)) for name, content in members)
-    return with_sidecars(_numbered(entries), skipped) if kind_of(file.member) == Kind.ARCHIVE else entries
+    return with_sidecars(_numbered(entries), skipped, keep) if kind_of(file.member) == Kind.ARCHIVE else entries
 
 
 def _numbered(entries: Iterator[Entry]) -> Iterator[Entry]:

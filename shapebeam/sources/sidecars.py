@@ -5,16 +5,20 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from shapebeam.sources.archives import Keep
 from shapebeam.sources.entries import Entry
 from shapebeam.sources.kinds import Kind, kind_of, stem_of, suffix_of
 
 _LARGEST_SAMPLE = 32  # Files. Bounds what is held when names such as img.0001.png share a key.
 
 
-def with_sidecars(entries: Iterator[Entry], skipped: Counter[str]) -> Iterator[Entry]:
+def with_sidecars(entries: Iterator[Entry], skipped: Counter[str], keep: Keep) -> Iterator[Entry]:
     sample: list[Entry] = []
     last_key = None
     for entry in entries:
+        if keep(entry.member):
+            yield entry
+            continue
         folder, _, name = entry.member.rpartition("/")
         key = folder, name.partition(".")[0]
         if key != last_key or (len(sample) >= _LARGEST_SAMPLE and stem_of(name) != stem_of(sample[-1].member)):

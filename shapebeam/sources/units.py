@@ -64,9 +64,13 @@ def units(entries: Iterable[Entry], job: str = "") -> Iterator[Unit]:
         yield Unit(xxhash.xxh3_128_hexdigest(work.encode()), bundle)
 
 
+def _holds_data(entry: Entry) -> bool:
+    return bool(entry.sidecar) or any(isinstance(content, bytes) for content in (entry.content, *entry.masks))
+
+
 def spooled(unit: Unit, folder: storage.Folder) -> Unit:
     """The unit with the bytes that it holds moved to a file, which keeps them out of the scheduler."""
-    if not any(isinstance(e.content, bytes) or isinstance(e.mask, bytes) or e.sidecar for e in unit.entries):
+    if not any(map(_holds_data, unit.entries)):
         return unit
     data, name = bytearray(), uuid.uuid4().hex
 
@@ -78,7 +82,7 @@ def spooled(unit: Unit, folder: storage.Folder) -> Unit:
         return replace(
             entry,
             content=moved(entry.content) if isinstance(entry.content, bytes) else entry.content,
-            mask=moved(entry.mask) if isinstance(entry.mask, bytes) else entry.mask,
+            masks=tuple(moved(mask) if isinstance(mask, bytes) else mask for mask in entry.masks),
             sidecar={},
             spooled_sidecar=moved(json.dumps(entry.sidecar).encode()) if entry.sidecar else entry.spooled_sidecar,
         )
@@ -95,7 +99,7 @@ def held(entries: Iterable[Entry], folder: storage.Folder) -> list[Entry]:
 
 def fetch(entries: tuple[Entry, ...]) -> list[Entry]:
     """The entries with bytes, or a problem, in place of every span."""
-    contents = (content for entry in entries for content in (entry.content, entry.mask, entry.spooled_sidecar))
+    contents = (content for entry in entries for content in (entry.content, *entry.masks, entry.spooled_sidecar))
     spans = {content for content in contents if isinstance(content, Span)}
     ordered = sorted(spans, key=lambda span: (span.location, span.offset or 0))
     groups = [list(group) for _, group in groupby(ordered, lambda span: span.location)]
@@ -107,13 +111,13 @@ def fetch(entries: tuple[Entry, ...]) -> list[Entry]:
 
 def _filled(entry: Entry, fetched: dict[Span, bytes | Problem]) -> Entry:
     content = fetched[entry.content] if isinstance(entry.content, Span) else entry.content
-    mask = fetched[entry.mask] if isinstance(entry.mask, Span) else entry.mask
+    masks = tuple(fetched[mask] if isinstance(mask, Span) else mask for mask in entry.masks)
     if entry.spooled_sidecar is None:
-        return replace(entry, content=content, mask=mask)
+        return replace(entry, content=content, masks=masks)
     sidecar = fetched[entry.spooled_sidecar]
     if isinstance(sidecar, Problem):
         return replace(entry, content=sidecar)
-    return replace(entry, content=content, mask=mask, sidecar=json.loads(sidecar), spooled_sidecar=None)
+    return replace(entry, content=content, masks=masks, sidecar=json.loads(sidecar), spooled_sidecar=None)
 
 
 def _fetch_file(spans: list[Span]) -> list[bytes | Problem]:

@@ -5,7 +5,7 @@ import pyarrow as pa
 from shapebeam.base.errors import ShapebeamError
 from shapebeam.collection.filters import column_or_field
 
-COLUMNS = ["id", "source", "member", "label", "fields", "sha256", "page", "object", "method", "shape"]
+COLUMNS = ["id", "source", "member", "label", "fields", "sha256", "page", "object", "object_name", "method", "shape"]
 """What splitting shapes and learning from them need."""
 
 

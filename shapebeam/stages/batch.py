@@ -12,6 +12,8 @@ from shapebeam.schemas.settings import Source
 from shapebeam.schemas.tables import ROWS, Failure
 from shapebeam.sources.entries import Entry
 
+_MOST_ROWS = 2048
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -30,6 +32,8 @@ class Batch:
     views: Views | None = None
     reused: pa.Table | None = None
     """Further rows, whose content was known already and is complete."""
+    postponed: pa.Table = field(default_factory=ROWS.empty_table)
+    """Further rows, which are too many for one worker to compute."""
     failures: tuple[Failure, ...] = ()
     read: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
@@ -47,6 +51,12 @@ class Batch:
     def with_columns(self, columns: dict[str, pa.Array]) -> "Batch":
         kept = {name: self.table[name] for name in self.table.column_names}
         return replace(self, table=pa.table(kept | columns))
+
+    def postponing_excess(self) -> "Batch":
+        """One file may hold thousands of shapes. Those are stored as they are, to be shared among the workers."""
+        if len(self.table) <= _MOST_ROWS:
+            return self
+        return replace(self, table=ROWS.empty_table(), shapes=Shapes.of([]), postponed=self.table)
 
     def rows(self) -> pa.Table:
         """The new rows and the reused ones."""

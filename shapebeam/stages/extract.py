@@ -8,6 +8,8 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
+from shapebeam import annotations
+from shapebeam.annotations.record import Annotations
 from shapebeam.base.errors import BadInput
 from shapebeam.base.ownership import SHEET_MARK
 from shapebeam.base.reasons import Reason
@@ -19,11 +21,16 @@ from shapebeam.schemas.tables import EXTRACTION, ROWS, row_id
 from shapebeam.schemas.units import COORDINATE, UNNAMED, Scale, parse_length
 from shapebeam.silhouettes.batching import Outcome, Place, Queue, attempt
 from shapebeam.silhouettes.cutting import Cutting
-from shapebeam.silhouettes.decode import ImageFile
+from shapebeam.silhouettes.files import open_image
+from shapebeam.silhouettes.given import GivenMasks
 from shapebeam.silhouettes.objects import Silhouette
 from shapebeam.sources.entries import Entry
 from shapebeam.sources.kinds import Kind, kind_of, suffix_of, unwrapped
+from shapebeam.sources.masks.coco import NOT_ANNOTATED
 from shapebeam.stages.batch import Batch
+
+Skip = str
+"""The heading under which a file is counted that is no input, such as a README or one of our own contact sheets."""
 
 
 def origin_of(entry: Entry, page: int, number: int) -> tuple[object, ...]:
@@ -39,8 +46,8 @@ def extract(batch: Batch, device: str = "auto", most: int | None = None) -> Batc
     results = sorted(islice(_results(batch.entries, device), most), key=lambda result: result[0])
     for (index, _), result in results:
         entry = batch.entries[index]
-        if result is None:
-            skipped[f".{suffix_of(entry.member)}"] += 1
+        if isinstance(result, str):
+            skipped[result] += 1
         elif isinstance(result, BadInput):
             failures.append(entry.failure("extract", result.code, str(result)))
         else:
@@ -58,50 +65,75 @@ def _content(entry: Entry, found: Silhouette) -> tuple[object, ...]:
     points = np.concatenate(found.shape) if len(found.shape) > 1 else found.shape[0]
     low, high = points.min(0), points.max(0)
     return (
-        *(entry.sha256, entry.content_key, found.page, found.number, found.notes or None, *found.size),
+        *(entry.sha256, entry.content_key, found.page, found.number, found.name, found.notes or None, *found.size),
         *(found.method, EXTRACTION, found.confidence, found.appearance, [*low.tolist(), *(high - low).tolist()]),
         *(*sizes_of(found.shape, found.scale), found.scale),
     )
 
 
-def _results(entries: tuple[Entry, ...], device: str) -> Iterator[tuple[Place, Outcome | None]]:
-    """None stands for a text file that is not an outline, or for one of our own contact sheets."""
+def _results(entries: tuple[Entry, ...], device: str) -> Iterator[tuple[Place, Outcome | Skip]]:
     queue = Queue(device)
     for index, entry in enumerate(entries):
         content = entry.content
         assert isinstance(content, bytes)
         if kind_of(entry.member) == Kind.OUTLINE:
-            outlines = attempt(_read_text, entry, content)
+            outlines = attempt(_read_outlines, entry, content)
             yield from (((index, 0), one) for one in ([outlines] if isinstance(outlines, BadInput) else outlines))
         elif SHEET_MARK.encode() in content[:100]:
-            yield (index, 0), None
+            yield (index, 0), _by_suffix(entry)
         else:
             yield from _read_image(entry, content, index, queue)
     yield from queue.flush()
 
 
-def _read_image(entry: Entry, content: bytes, index: int, queue: Queue) -> Iterator[tuple[Place, Outcome]]:
-    file = attempt(ImageFile, content)
-    numbers = file if isinstance(file, BadInput) else attempt(file.pages)
-    if isinstance(numbers, BadInput):
-        yield (index, 0), numbers
+def _by_suffix(entry: Entry) -> Skip:
+    return f".{suffix_of(entry.member)}"
+
+
+def _not_for_us(entry: Entry, reason: BadInput) -> BadInput | Skip:
+    """A table or a PDF may lie among the pictures by chance. One that the user named must not be passed over."""
+    is_named = not entry.file and entry.source.location.endswith("/" + entry.member)
+    return reason if is_named else _by_suffix(entry)
+
+
+def _read_image(entry: Entry, content: bytes, index: int, queue: Queue) -> Iterator[tuple[Place, Outcome | Skip]]:
+    given = attempt(_given, entry)
+    if isinstance(given, Annotations) and not given.objects:
+        yield (index, 0), NOT_ANNOTATED.reason
         return
-    assert isinstance(file, ImageFile)
-    mask = entry.mask if isinstance(entry.mask, bytes) else None
-    for number in numbers:
-        page = attempt(Cutting, file, number, mask, entry.source.extraction)
-        yield from queue.add((index, number), page, f"page {number + 1}: " if len(numbers) > 1 else "")
+    if isinstance(given, BadInput):
+        yield (index, 0), given
+        return
+    if isinstance(file := attempt(open_image, content), BadInput):
+        yield (index, 0), file
+        return
+    pages = file.pages()
+    if not pages:
+        yield (index, 0), _not_for_us(entry, BadInput(Reason.BLANK, "its pages hold nothing but text"))
+    for number in pages:
+        page = attempt(Cutting, file, number, given, entry.source.extraction)
+        yield from queue.add((index, number), page, f"page {number}: " if len(pages) > 1 else "")
 
 
-def _read_text(entry: Entry, content: bytes) -> list[Outcome | None]:
-    settings, outlines = entry.source.extraction, read_outlines(content, suffix_of(unwrapped(entry.member)))
+def _given(entry: Entry) -> GivenMasks | Annotations | None:
+    files = [mask for mask in entry.masks if isinstance(mask, bytes)]
+    if not files:
+        return None
+    suffix = suffix_of(entry.source.selection.masks or "")
+    if suffix in annotations.SUFFIXES:
+        return annotations.read_annotations(files[0], suffix, entry.classes)
+    return GivenMasks(files)
+
+
+def _read_outlines(entry: Entry, content: bytes) -> list[Outcome | Skip]:
+    source = entry.source
+    settings, is_catalogue = source.extraction, f"{source.location}/{entry.member}" in source.labelling.labels
+    outlines = [] if is_catalogue else read_outlines(content, suffix_of(unwrapped(entry.member)))
     if not outlines:
-        # A file that the user named must not be passed over.
-        named = not entry.file and entry.source.location.endswith("/" + entry.member)
-        return [BadInput(Reason.BAD_OUTLINE, "it has no columns of x and y") if named else None]
+        return [_not_for_us(entry, BadInput(Reason.BAD_OUTLINE, "it has no columns of x and y that make outlines"))]
     # Where only some specimens have a scale, the others have no sizes rather than sizes in another unit.
     needs_scale = settings.scale == "file" or settings.scale_bar or any(outline.scale for outline in outlines)
-    results: list[Outcome | None] = []
+    results: list[Outcome | Skip] = []
     for number, outline in enumerate(outlines):
         scale = None if needs_scale else COORDINATE
         if settings.scale not in (None, "file"):
@@ -110,8 +142,11 @@ def _read_text(entry: Entry, content: bytes) -> list[Outcome | None]:
             scale = Scale(outline.scale, UNNAMED)
         try:
             shape = outline.shape(settings.y_up)
-            results.append(Silhouette(shape, "outline", 1.0, number=number, notes=outline.notes, scale=scale))
+            found = Silhouette(
+                shape, "outline", 1.0, number=number, notes=outline.notes, scale=scale, name=outline.name
+            )
+            results.append(found)
         except BadInput as error:
-            name = " ".join(islice(outline.notes.values(), 2)) or number + 1
-            results.append(BadInput(error.code, f"outline {name}: {error}") if len(outlines) > 1 else error)
+            name = f"outline {outline.name[:100]}" if outline.name else f"object {number}"
+            results.append(BadInput(error.code, f"{name}: {error}") if outline.name or len(outlines) > 1 else error)
     return results

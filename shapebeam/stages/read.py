@@ -54,12 +54,12 @@ def read_unit(unit: Unit) -> Batch:
     for entry in fetch(unit.entries):
         if isinstance(entry.content, Problem):
             failures.append(entry.failure("read", *entry.content))
-        elif isinstance(entry.mask, Problem):
-            code = entry.mask.code if entry.mask.code == Reason.UNREADABLE else Reason.BAD_MASK
-            failures.append(entry.failure("read", code, f"its mask cannot be read: {entry.mask.reason}"))
+        elif problem := next((mask for mask in entry.masks if isinstance(mask, Problem)), None):
+            code = problem.code if problem.code == Reason.UNREADABLE else Reason.BAD_MASK
+            failures.append(entry.failure("read", code, f"its mask cannot be read: {problem.reason}"))
         else:
             digest = hashlib.sha256()
-            for data in (entry.content, entry.mask):
+            for data in (entry.content, *entry.masks, "\0".join(entry.classes).encode()):
                 digest.update(data if isinstance(data, bytes) else b"")
             entries.append(replace(entry, sha256=digest.hexdigest()))
     sources = tuple({entry.source.location: entry.source for entry in unit.entries}.values())

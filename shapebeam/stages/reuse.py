@@ -34,16 +34,20 @@ class Known:
     parts: str
     """A file that lists the table's parts."""
     files: tuple[str, ...]
-    """The keys in order, each with the number of a part that has it."""
+    """The keys in order, each with the numbers of the parts that have its rows."""
 
     @classmethod
     def of(cls, inventory: Inventory, failures: Sequence[Failure], spool: Folder) -> "Known | None":
         """Older rows are left out, and so are files that also have a failure, as reuse would lose it."""
         members = table_of([(failure.source, failure.member) for failure in failures], _MEMBERS)
         inventory.database.run("CREATE TABLE failed AS FROM members", members=members)
+        # The parts of one copy of each content are enough.
         query = f"""
-            SELECT content_key, part FROM inventory ANTI JOIN failed USING (source, member)
-            WHERE extraction = {EXTRACTION} ORDER BY ALL
+            SELECT DISTINCT content_key, part FROM (
+                FROM inventory ANTI JOIN failed USING (source, member) WHERE extraction = {EXTRACTION}
+                QUALIFY row_number() OVER (PARTITION BY content_key, page, object ORDER BY part) = 1
+            )
+            ORDER BY ALL
         """
         files: list[str] = []
         for batch in inventory.database.batches(query, 1 << 19):
@@ -56,35 +60,40 @@ class Known:
     def reuse(self, batch: Batch) -> Batch:
         known, parts = _load(self)
         wanted = np.array([entry.content_key for entry in batch.entries], np.int64)
-        nearest = known[np.searchsorted(known["key"], wanted).clip(max=len(known) - 1)]
-        found, places = nearest["key"] == wanted, nearest["part"]
+        starts, ends = (np.searchsorted(known["key"], wanted, side) for side in ("left", "right"))
+        found = ends > starts
         if not found.any():
             return batch
-        tables = []
-        for place in np.unique(places[found]):
+        # A file's rows may be spread over several parts, and any of them may hold those of its copies too.
+        entries, needed = defaultdict(list), defaultdict(set)
+        for i in np.flatnonzero(found):
+            entries[key := int(wanted[i])].append(batch.entries[i])
+            for place in known["part"][starts[i] : ends[i]]:
+                needed[int(place)].add(key)
+        tables, taken = [], set[tuple[int, int, int]]()
+        for place in sorted(needed):
             table = self.store.table(parts[place])
-            mine = wanted[found & (places == place)]
-            origins, rows, rows_of = [], [], _rows_by_content(table, set(mine.tolist()))
-            for entry, key in zip(batch.entries, wanted.tolist(), strict=True):
-                for (page, number), row in rows_of.get(key, {}).items():
-                    origins.append(origin_of(entry, page, number))
-                    rows.append(row)
-            table = table.take(rows).replace_schema_metadata()
-            for i, (field, values) in enumerate(zip(ORIGIN, zip(*origins, strict=True), strict=True)):
-                table = table.set_column(i, field.name, pa.array(values, field.type))
-            tables.append(table)
+            own = {shape: row for shape, row in _rows_by_content(table, needed[place]).items() if shape not in taken}
+            taken |= own.keys()
+            rows = [(row, origin_of(entry, *shape)) for (key, *shape), row in own.items() for entry in entries[key]]
+            if rows:
+                tables.append(_renamed(table, rows))
         rest = tuple(entry for entry, reused in zip(batch.entries, found, strict=True) if not reused)
         return replace(batch, entries=rest, reused=labelled(pa.concat_tables(tables), batch.sources))
 
 
-def _rows_by_content(table: pa.Table, keys: set[int]) -> dict[int, dict[tuple[int, int], int]]:
-    """A row for each page and object of each content, however many copies there are."""
-    rows: dict[int, dict[tuple[int, int], int]] = defaultdict(dict)
-    columns = table.select(["content_key", "page", "object"]).to_pydict().values()
-    for row, (key, page, number) in enumerate(zip(*columns, strict=True)):
-        if key in keys:
-            rows[key][page, number] = row
-    return rows
+def _rows_by_content(table: pa.Table, keys: set[int]) -> dict[tuple[int, int, int], int]:
+    """A row for each content, page and object, however many copies there are."""
+    shapes = zip(*table.select(["content_key", "page", "object"]).to_pydict().values(), strict=True)
+    return {shape: row for row, shape in enumerate(shapes) if shape[0] in keys}
+
+
+def _renamed(table: pa.Table, rows: list[tuple[int, tuple[object, ...]]]) -> pa.Table:
+    """These rows, each with the values of the ORIGIN columns that stand beside its number."""
+    table = table.take([row for row, _ in rows]).replace_schema_metadata()
+    for i, field in enumerate(ORIGIN):
+        table = table.set_column(i, field.name, pa.array([origin[i] for _, origin in rows], field.type))
+    return table
 
 
 @lru_cache(maxsize=1)

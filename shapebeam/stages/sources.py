@@ -14,7 +14,7 @@ from shapebeam.labels import check_pattern
 from shapebeam.schemas.options import Locations, ReadOptions
 from shapebeam.schemas.settings import Extraction, Labelling, Selection, Source
 from shapebeam.sources.kinds import readable
-from shapebeam.sources.masks import locate_masks
+from shapebeam.sources.masks.template import locate_masks
 
 
 def locations(names: Locations) -> list[str]:

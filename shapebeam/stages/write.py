@@ -11,6 +11,8 @@ from shapebeam.schemas.manifest import Receipt, Recipe
 from shapebeam.schemas.tables import MODEL_COLUMNS, ROWS
 from shapebeam.stages.batch import Batch
 
+_PART_ROWS = 512
+
 
 def write_part(batch: Batch, store: Store, receipts: Receipts) -> Receipt:
     name, rows = batch.name, batch.rows()
@@ -25,11 +27,13 @@ def write_part(batch: Batch, store: Store, receipts: Receipts) -> Receipt:
         # A user's pipeline holds no lease. Its files are made unique, so that none passes for an expired one.
         name = uuid.uuid4().hex
         rows = rows.replace_schema_metadata({"receipt": name})
+    starts, accounted = range(0, len(batch.postponed), _PART_ROWS), _files_among(rows) + _files_among(batch.postponed)
     receipt = Receipt(
         part=store.put_table("features", rows) if len(rows) else None,
+        postponed=tuple(store.put_table("features", batch.postponed.slice(start, _PART_ROWS)) for start in starts),
         read=batch.read,
         reused=len(rows) - len(batch.table),
-        unaccounted=max(batch.read - _files_among(rows) - len(batch.failures), 0) if batch.read else 0,
+        unaccounted=max(batch.read - accounted - len(batch.failures), 0) if batch.read else 0,
         relabelled=batch.relabelled,
         uncatalogued=batch.uncatalogued,
         skipped=batch.skipped,

@@ -15,12 +15,13 @@ from shapebeam.collection.filters import Filter
 from shapebeam.collection.snapshot import Collection
 from shapebeam.geometry.rings import Shape
 from shapebeam.rendering.sheets import render, svg_path
+from shapebeam.schemas.captions import PLACE, caption
 from shapebeam.typology.morphospace import Morphospace
 
 _FITTED, _DRAWN, _STEP = 20_000, 4000, 4096
 _CHOICES = range(3, 13)
 _COLOURS = "#1d4ed8 #ea580c #16a34a #db2777 #7c3aed #0891b2 #ca8a04 #dc2626 #4d7c0f #78716c #0f172a #f0abfc".split()
-_PLACE = ["id", "source", "member", "page", "object", "label"]
+_PLACE = ["id", "source", *PLACE, "label"]
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ def _drawing(result: Typology, scores: Array, numbers: Array) -> bytes:
     shown = sampled(np.arange(len(scores)), _DRAWN)
     places, members = (
         (scores[shown, :2] - low) / (high - low),
-        result.shapes["member"].take(shown).to_pylist(),
+        map(caption, result.shapes.select(PLACE).take(shown).to_pylist()),
     )
     ticks = np.linspace(0, 1, 7)
     return render(

@@ -10,6 +10,7 @@ from shapebeam.base.storage import Location
 from shapebeam.collection.snapshot import Collection
 from shapebeam.rendering import originals
 from shapebeam.rendering.sheets import Tile, contact_sheet, outlined_image, silhouette_image
+from shapebeam.schemas.captions import PLACE, caption
 from shapebeam.typology.copies import find_copies
 
 _SHEET_GROUPS, _SHEET_MEMBERS = 40, 10
@@ -34,7 +35,7 @@ def duplicates(collection: Location, out: Location | None = None) -> pa.Table:
     groups = copy_groups(opened)
     positions = np.concatenate([np.empty(0, np.int64), *groups])
     numbers = np.arange(len(groups)).repeat(list(map(len, groups)) or 0)
-    table = opened.table(["id", "source", "member", "page", "object", "label"]).take(positions)
+    table = opened.table(["id", "source", *PLACE, "label"]).take(positions)
     table = table.add_column(0, "group", [numbers + 1]).add_column(1, "original", [np.diff(numbers, prepend=-1) > 0])
     if folder:
         for name in ("duplicates.parquet", "sheet.png"):
@@ -49,7 +50,7 @@ def duplicates(collection: Location, out: Location | None = None) -> pa.Table:
 
 def _tiles(collection: Collection, group: Array) -> list[Tile]:
     shown, tiles = group[:_SHEET_MEMBERS], []
-    for row, shape in zip(collection.rows(shown, originals.COLUMNS), collection.shapes(shown), strict=True):
+    for row, shape in zip(collection.rows(shown, [*originals.COLUMNS, *PLACE]), collection.shapes(shown), strict=True):
         picture = originals.original_picture(row)
-        tiles.append(Tile(outlined_image(picture, []) if picture else silhouette_image(shape), row["member"]))
+        tiles.append(Tile(outlined_image(picture, []) if picture else silhouette_image(shape), caption(row)))
     return tiles

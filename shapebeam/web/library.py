@@ -15,6 +15,7 @@ from shapebeam.geometry.canvas import frame
 from shapebeam.geometry.rings import Shape, packed
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.rendering.sheets import path_data
+from shapebeam.schemas.captions import PLACE, caption
 from shapebeam.schemas.options import RankOptions
 from shapebeam.schemas.settings import Extraction, Method, Source
 from shapebeam.searching.queries import batch_of
@@ -27,7 +28,7 @@ from shapebeam.web import models
 
 _LOOK_EVERY = 0.5  # Seconds between looks for a newer version.
 _POINTS = 600
-_COLUMNS = ("id", "source", "member", "label", "fields", "method", "confidence")
+_COLUMNS = ("id", "source", *PLACE, "label", "fields", "method", "confidence")
 
 
 def _outline(shape: Shape) -> str:
@@ -46,7 +47,8 @@ class Version:
     def rows(self, positions: Array) -> list[models.Row]:
         rows = zip(self.collection.rows(positions, _COLUMNS), self.collection.shapes(positions), strict=True)
         return [
-            models.Row.model_validate(row | {"id": str(row["id"]), "outline": _outline(shape)}) for row, shape in rows
+            models.Row.model_validate(row | {"id": str(row["id"]), "outline": _outline(shape), "caption": caption(row)})
+            for row, shape in rows
         ]
 
     def matching(self, where: list[str]) -> Array:
@@ -103,11 +105,11 @@ class Version:
         space = Morphospace.fit(shapes)
         offsets = space.offsets(shapes)
         each = zip(
-            self.collection.rows(positions, ["id", "member", "label"]), offsets, space.scores(offsets), strict=True
+            self.collection.rows(positions, ["id", *PLACE, "label"]), offsets, space.scores(offsets), strict=True
         )
         points = [
             models.Point(
-                **row | {"id": str(row["id"])},
+                **row | {"id": str(row["id"]), "caption": caption(row)},
                 outline=_outline([space.outline(offset)[0][::2]]),
                 x=score[0],
                 y=score[1],

@@ -34,6 +34,10 @@ class Row(Figure):
     id: str
     source: str
     member: str
+    page: int
+    object: int
+    object_name: str | None
+    caption: str = Field(description="What tells it from the other shapes of its source.")
     label: str | None
     fields: dict[str, str]
 
@@ -75,6 +79,7 @@ class Failures(BaseModel):
 class Point(BaseModel):
     id: str
     member: str
+    caption: str
     label: str | None
     outline: str
     x: float

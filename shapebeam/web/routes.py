@@ -88,12 +88,13 @@ def _formatted(answer: models.Answer, how: models.Ranking) -> Response:
             hit.label,
             hit.angle,
             hit.mirrored,
+            hit.caption,
             *map(hit.fields.get, fields),
         )
         for rank, hit in enumerate(answer.hits, 1)
     ]
     return Response(
-        csv_bytes(["rank", "score", "id", "source", "member", "label", "angle", "mirrored", *fields], rows),
+        csv_bytes(["rank", "score", "id", "source", "member", "label", "angle", "mirrored", "caption", *fields], rows),
         media_type="text/csv",
     )
 

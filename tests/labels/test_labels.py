@@ -57,7 +57,7 @@ def test_conflicts_and_whatever_is_unmatched_are_reported(source, tmp_path, cli)
         "catalogue 1",
     ):
         assert words in result.err
-    assert features(tmp_path / "out")["label"].fillna("").tolist() == ["", "jug", ""]
+    assert features(tmp_path / "out")["label"].fillna("").tolist() == ["", "jug", "pots"]
 
 
 @pytest.mark.parametrize(

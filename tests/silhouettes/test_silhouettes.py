@@ -248,7 +248,7 @@ def test_every_page_of_a_tiff_is_a_row_or_a_failure(tmp_path):
     pages = [Image.fromarray(page) for page in (MASK, 0 * MASK, mask_of(generate(3, 0)))]
     batch = extracted_file(tmp_path, "a.tif", encoded(pages[0], "TIFF", save_all=True, append_images=pages[1:]))
     assert batch.table.select(["page", "width"]).to_pydict() == {"page": [0, 2], "width": [260, 200]}
-    assert [failure.reason[:7] for failure in batch.failures] == ["page 2:"]
+    assert [failure.reason[:7] for failure in batch.failures] == ["page 1:"]
 
 
 def test_all_objects_of_a_sheet_come_in_reading_order_with_boxes_and_sizes(tmp_path):
@@ -293,7 +293,7 @@ def test_coco_annotations_give_a_labelled_row_each(tmp_path):
     assert batch.table["label"].to_pylist() == ["brick", "vase"]
     assert batch.table["box"][0].as_py() == pytest.approx([10, 10, 50, 30], abs=0.6)
     assert overlap_fitted(batch.shapes[1], extracted_file(tmp_path, "m.png", encoded(MASK)).shapes[0]) == 1
-    assert [failure.reason for failure in batch.failures] == ["annotation 3 has no usable segmentation"]
+    assert [failure.reason for failure in batch.failures] == ["object 2: it has no segmentation"]
 
 
 def test_a_given_mask_may_be_mostly_object_but_must_fit_its_photo(tmp_path):

@@ -99,10 +99,10 @@ def test_odd_names_dead_links_and_loops(tmp_path):
 
 @pytest.mark.parametrize("pack", [None, zip_of])
 def test_skipped_files_are_counted_by_kind(pack, tmp_path):
-    files = FILES | {"bowls/a.PNG": png(1), "vases/old/b.png": png(1), "a.pdf": b"", "._a.png": b"", "Thumbs.db": b""}
+    files = FILES | {"bowls/a.PNG": png(1), "vases/old/b.png": png(1), "a.doc": b"", "._a.png": b"", "Thumbs.db": b""}
     source = write(tmp_path / "in", {"a.zip": pack(files)} if pack else files)
     report = shapebeam.ingest(source, tmp_path / "out", include=["vases"], exclude=["OLD", "2.*"])
-    assert (report.rows, report.skipped) == (2, {"excluded": 3, ".pdf": 1, "system": 2})
+    assert (report.rows, report.skipped) == (2, {"excluded": 3, ".doc": 1, "system": 2})
 
 
 def test_webdataset_sidecars(tmp_path):

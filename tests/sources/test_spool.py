@@ -10,7 +10,7 @@ ARCHIVE = Entry(Source(location="/in", key="/in"), "a.tgz", "", "a.tgz", Span("/
 
 
 def test_masks_and_sidecars_stay_out_of_the_job_graph(tmp_path):
-    entry = replace(ARCHIVE, content=b"photo", mask=b"{}" * 10_000, sidecar={"notes": "é" * 10_000})
+    entry = replace(ARCHIVE, content=b"photo", masks=(b"{}" * 10_000,), sidecar={"notes": "é" * 10_000})
     light = spooled(Unit("", (entry,)), Folder(str(tmp_path)))
     assert len(repr(light)) < 2000
     assert fetch(light.entries) == [entry]

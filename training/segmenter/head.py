@@ -13,10 +13,10 @@ from torch.nn import functional
 from shapebeam.base.allocator import keep_freed_memory
 from shapebeam.base.arrays import Array
 from shapebeam.base.device import choose_device, mixed_precision
-from shapebeam.silhouettes.decode import resized
 from shapebeam.silhouettes.inference import find_maps
 from shapebeam.silhouettes.learned import DEFAULT, Backbone, Head
 from shapebeam.silhouettes.maps import SIDE, WEIGHTS, Look
+from shapebeam.silhouettes.pictures import resized
 from training.segmenter.materials import Materials
 from training.segmenter.scenes import scene
 from training.segmenter.train import SEED, overlap_loss

@@ -22,9 +22,9 @@ from torch.nn.utils import parametrize
 from shapebeam.base.allocator import keep_freed_memory
 from shapebeam.base.arrays import Array
 from shapebeam.base.device import choose_device, mixed_precision
-from shapebeam.silhouettes.decode import resized
 from shapebeam.silhouettes.maps import SIDE
 from shapebeam.silhouettes.network import Network
+from shapebeam.silhouettes.pictures import resized
 from training.segmenter.materials import Materials
 from training.segmenter.scenes import scene
 

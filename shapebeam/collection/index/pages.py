@@ -6,13 +6,14 @@ It holds nothing that the table does not, so it can always be made again.
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from shapebeam.base.arrays import Array, runs
 from shapebeam.collection.store import Store
-from shapebeam.collection.upgrade import format_1_page, upgraded
+from shapebeam.collection.upgrade import LEFT_EMPTY, format_1_page, upgraded
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.geometry.sizes import SIZES
 from shapebeam.schemas.manifest import Page, Part
@@ -20,7 +21,7 @@ from shapebeam.schemas.tables import ROWS, vectors_of
 
 PAGE_ROWS = 8192
 COLUMNS = [name for name in ROWS.names if name not in ("sidecar", "notes", "label_from", "content_key", "own_scale")]
-_REVISED = ["id", "source", "label", "fields", "extraction", *SIZES]
+_REVISED = ["id", "source", "label", "fields", "extraction", *SIZES, *LEFT_EMPTY]
 """The columns that may change while a row keeps its shape."""
 _MAGIC = b"ARROW1"
 
@@ -62,15 +63,22 @@ class OpenPage:
             self.vectors = self.rows["vector"].flatten().to_numpy().reshape(len(self.rows), -1)
         else:
             self.rows, self.vectors = format_1_page(data)
+        self._names = set(self.rows.schema.names)
         self.ids: Array = self.rows["id"].to_numpy()
 
     @cached_property
     def shapes(self) -> Shapes:
         return Shapes.from_arrow(self.rows["shape"])
 
+    def cell(self, name: str, row: int) -> Any:
+        if name in LEFT_EMPTY and name not in self._names:
+            return None
+        cell = (self.rows if name in self._names else self._upgraded)[name][row]
+        return dict(cell.as_py() or []) if isinstance(cell, pa.MapScalar) else cell.as_py()
+
     def having(self, columns: Iterable[str]) -> pa.RecordBatch:
         """The rows, with at least these of `COLUMNS`. A page of format 1 works out the later ones when first asked."""
-        return self.rows if set(columns) <= set(self.rows.schema.names) else self._upgraded
+        return self.rows if set(columns) <= self._names else self._upgraded
 
     @cached_property
     def _upgraded(self) -> pa.RecordBatch:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 
 import numpy as np
+import pyarrow as pa
 
 from shapebeam.base.errors import ShapebeamError
 from shapebeam.base.reasons import Reason
@@ -19,12 +20,14 @@ _HANDFUL = 5
 _SHARE = 0.1
 
 # The rows of redone files go, and so do new rows of files that are another source's. A file that was read only in
-# part keeps its rows, but for the members that a later part holds. If two files hash to one id, the older row keeps it.
+# part keeps its rows, but for the members that a later batch holds. If two files hash to one id, the older row
+# keeps it.
 _RECONCILE = """
     CREATE VIEW old AS FROM inventory WHERE serial < {first_new};
     CREATE VIEW new AS FROM inventory WHERE serial >= {first_new};
     CREATE TABLE latest AS
-        SELECT source, member, repeat, max(part) AS last FROM new SEMI JOIN in_part USING (source, file) GROUP BY ALL;
+        SELECT source, member, repeat, max(first) AS last
+        FROM (FROM new SEMI JOIN in_part USING (source, file)) JOIN firsts USING (part) GROUP BY ALL;
     CREATE TABLE outdated AS
         SELECT serial FROM old SEMI JOIN (FROM redone ANTI JOIN spared USING (source, file)) USING (source, file)
         UNION SELECT serial FROM new SEMI JOIN shadowed USING (source, file)
@@ -68,19 +71,23 @@ class Changes:
     def __init__(
         self,
         inventory: Inventory,
-        new_parts: Sequence[Part],
+        batches: Sequence[Sequence[Part]],
         spared: Collection[Place],
         repeated: Collection[Place] = (),
     ) -> None:
-        """`inventory` is of the old parts.
+        """`inventory` is of the old parts, and `batches` are the new ones, as they were written together.
 
         Files that are `spared` were not read to their end, and keep their rows. Those that are `repeated` may be in
         the new parts more than once.
         """
         self._inventory, self._database, first_new = inventory, inventory.database, inventory.starts[-1]
-        inventory.add(new_parts)
+        sizes = np.array(list(map(len, batches)), int)
+        firsts = len(inventory.parts) + np.repeat(np.cumsum(sizes) - sizes, sizes)
+        numbers = len(inventory.parts) + np.arange(sizes.sum())
+        inventory.add([part for parts in batches for part in parts])
         ((fresh, stale, both, changed),) = self._database.run(
             _RECONCILE.format(first_new=first_new),
+            firsts=pa.table({"part": numbers, "first": firsts}),
             spared=table_of(list(spared), PLACES),
             in_part=table_of([*spared, *repeated], PLACES),
         )

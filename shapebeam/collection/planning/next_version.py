@@ -13,12 +13,14 @@ from shapebeam.collection.planning.changes import Changes, refuse_large_loss
 from shapebeam.collection.planning.database import table_of
 from shapebeam.collection.planning.plan import Plan
 from shapebeam.collection.planning.revisions import Revision, Stored, plan_revisions
-from shapebeam.labels import twins
 from shapebeam.labels.report import columns_needed, report_rows
-from shapebeam.schemas.manifest import FORMAT, Manifest, Part, Receipt, Shard
+from shapebeam.schemas.manifest import FORMAT, Manifest, Part, Receipt, Recipe, Shard
 from shapebeam.schemas.reports import LabelReport, ShapeCounts
 from shapebeam.schemas.settings import UNREAD, Source
 from shapebeam.schemas.tables import FAILURES, ROWS, Failure
+
+_NOTHING = Recipe(model="", descriptors=(), views=1)
+"""What postponed rows were computed with."""
 
 
 class Workers(Protocol):
@@ -34,7 +36,7 @@ class NextVersion:
 
     def __init__(self, plan: Plan, receipts: Sequence[Receipt], workers: Workers) -> None:
         self._plan, self._workers, self._base = plan, workers, plan.base
-        self._written = [receipt for receipt in receipts if receipt.part]
+        self._written = [receipt for receipt in receipts if receipt.parts]
         self._by_key = {source.key: source for source in plan.sources}
         before = self._base.sources if self._base else ()
         self._before = {source.location: source for source in before if source.key in self._by_key}
@@ -48,13 +50,10 @@ class NextVersion:
 
         if not plan.consumed and (missing := sum(receipt.unaccounted for receipt in receipts)):
             raise ShapebeamError(f"{missing} files gave neither a row nor a failure, so nothing was committed")
-        new_parts = [receipt.part for receipt in self._written if receipt.part]
-        if not plan.consumed:  # Refusing pending rows would hold up all that come after them.
-            twins.check(plan.store.tables(new_parts, twins.COLUMNS))
         fresh = [failure for receipt in receipts for failure in receipt.failures]
         spared = {(failure.source, failure.file) for failure in fresh if failure.code in INCOMPLETE}
         spared |= {place for place, is_whole in plan.delivered.items() if not is_whole}
-        self.changes = Changes(plan.inventory, new_parts, spared, plan.delivered)
+        self.changes = Changes(plan.inventory, [receipt.parts for receipt in self._written], spared, plan.delivered)
         if not plan.allow_drop:
             self.changes.check_losses((source.location for source in plan.sources), fresh)
         if any(not receipt.stamps for receipt in receipts) and plan.consumed:  # Receipts of format 1 have none.
@@ -99,7 +98,10 @@ class NextVersion:
         made = [(base.recipe, old, _relabels(old))] * len(base.features) if base else []
         for receipt in self._written:
             pairs = {s.location: (s, by_location[s.location]) for s in receipt.sources if s.location in by_location}
-            made.append((receipt.recipe or self._plan.recipe, pairs, _relabels(pairs)))
+            recipes = [
+                receipt.recipe or self._plan.recipe if part == receipt.part else _NOTHING for part in receipt.parts
+            ]
+            made += [(recipe, pairs, _relabels(pairs)) for recipe in recipes]
         named = self.changes.sources_by_part() if any(relabelled for *_, relabelled in made) else {}
         stored = []
         for number, (piece, (recipe, pairs, relabelled)) in enumerate(zip(self.changes.pieces(), made, strict=True)):

@@ -8,7 +8,7 @@ from shapebeam.labels.catalogue import catalogues_of
 from shapebeam.labels.scales import check_scale_column
 from shapebeam.schemas.settings import Source
 from shapebeam.sources.listing import list_files, root_of
-from shapebeam.sources.masks import Template, is_coco
+from shapebeam.sources.masks.template import Template, is_coco
 from shapebeam.sources.scan import stamp_of
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from shapebeam.base.arrays import Array
 from shapebeam.silhouettes.cutout import above, border_of, disc
-from shapebeam.silhouettes.decode import Picture, in_colour, in_grey, resized
 from shapebeam.silhouettes.maps import SIDE, Look, Maps, chance
+from shapebeam.silhouettes.pictures import Picture, in_colour, in_grey, resized
 from shapebeam.silhouettes.scales.ticks import tick_span
 
 _CANDIDATES = 3

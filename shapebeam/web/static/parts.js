@@ -35,10 +35,10 @@ function card(row, pick, query) {
   const state = query
     ? `${row.score.toFixed(3)} · ${Math.round(row.angle) % 360}°${row.mirrored ? " mirrored" : ""}`
     : `${row.method} ${row.confidence.toFixed(2)}`;
-  return element("button", { class: "card", title: `${row.source}\n${row.member}`, onclick: () => pick(row) },
+  return element("button", { class: "card", title: `${row.source}\n${row.caption}`, onclick: () => pick(row) },
     picture,
     element("span", { class: "line" },
-      element("span", {}, element("b", {}, row.label ?? ""), element("small", {}, state), element("small", {}, row.member)),
+      element("span", {}, element("b", {}, row.label ?? ""), element("small", {}, state), element("small", {}, row.caption)),
       figure(...paths)),
     Object.entries(row.fields).map(([name, value]) => element("small", {}, `${name}: ${value}`)));
 }
@@ -68,5 +68,5 @@ export function space({ points, shares }, pick) {
       transform: `translate(${xs[i]} ${ys[i]}) scale(0.3)`,
       fill: `hsl(${220 + 137.5 * labels.indexOf(point.label)} 65% 42%)`,
       onclick: () => pick(point),
-    }, element("title", {}, point.member))));
+    }, element("title", {}, point.caption))));
 }

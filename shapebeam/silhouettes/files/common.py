@@ -1,0 +1,90 @@
+"""The formats that Pillow reads: PNG, JPEG and their like, with one picture each."""
+
+import io
+import struct
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+from importlib.util import find_spec
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin
+
+from shapebeam.base import limits
+from shapebeam.base.errors import BadInput
+from shapebeam.base.reasons import Reason
+from shapebeam.schemas.units import Scale
+from shapebeam.silhouettes.files.base import ImageFile, check_pixels
+from shapebeam.silhouettes.files.depth import deep_picture
+from shapebeam.silhouettes.pictures import Picture
+from shapebeam.silhouettes.scales.resolution import from_dots
+
+# Pillow knows others, and hands some of them to outside programs.
+_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP", "AVIF", "JPEG2000")
+_BAD_TAGS = ArithmeticError, AttributeError, LookupError, OSError, SyntaxError, TypeError, ValueError, struct.error
+_DEEP_COLOUR_PNG = b"\x10\x02"  # Its header's bit depth and colour type.
+
+if Image.MAX_IMAGE_PIXELS:  # Its default refuses ordinary scans.
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.PIXELS)
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # Editors leave megabytes of notes and profiles.
+# For good, as a filter that comes and goes is not safe among threads.
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
+
+class CommonFile(ImageFile):
+    def __init__(self, data: bytes) -> None:
+        self._data, self._image = data, _open(data)
+
+    def resolution(self, page: int) -> Scale | None:
+        with suppress(*_BAD_TAGS):
+            is_camera = ExifTags.Base.FocalLength in self._image.getexif().get_ifd(ExifTags.IFD.Exif)
+            return from_dots(self._image.info["dpi"], "in", is_camera)
+        return None
+
+    def _picture(self, page: int, detail: int | None) -> Picture:
+        image = self._image
+        if lossy := image.format in ("JPEG", "MPO"):
+            image = _open(self._data)  # A draft cannot be undone.
+        width, height = size = image.size
+        check_pixels(width * height)
+        if image.format == "PNG" and self._data[24:26] == _DEEP_COLOUR_PNG and "exif" not in image.info:
+            # Pillow keeps only the upper eight bits, which are nearly empty in a camera's 12.
+            return deep_picture(cv2.imdecode(np.frombuffer(self._data, np.uint8), cv2.IMREAD_UNCHANGED)[..., 2::-1])  # type: ignore[index]
+        if lossy and detail:
+            image.draft(None, (max(width * detail // max(size), 1), max(height * detail // max(size), 1)))
+        image.load()
+        size, orientation = size if lossy else image.size, 1
+        if not image.info.keys().isdisjoint(("exif", "xmp", "Raw profile type exif")):
+            before = image.size
+            # It turns the pixels first, and may then fail to write the other tags back.
+            with suppress(*_BAD_TAGS):
+                orientation = int(image.getexif().get(ExifTags.Base.Orientation, 1))
+                ImageOps.exif_transpose(image, in_place=True)
+            size = size if image.size == before else size[::-1]
+        return replace(picture_of(image), width=size[0], height=size[1], lossy=lossy, orientation=orientation)
+
+
+def _open(data: bytes) -> Image.Image:
+    if data[4:8] == b"ftyp" and data[8:11] in (b"hei", b"hev", b"mif", b"msf") and b"avif" not in data[:40]:
+        if not find_spec("pillow_heif"):
+            raise BadInput(Reason.UNSUPPORTED, "HEIC needs shapebeam's heic extra")
+        import pillow_heif
+
+        image: Image.Image = pillow_heif.open_heif(io.BytesIO(data), convert_hdr_to_8bit=True).to_pillow()
+        return image
+    return Image.open(io.BytesIO(data), formats=_FORMATS)
+
+
+def picture_of(image: Image.Image) -> Picture:
+    if image.mode.startswith(("I", "F")):
+        return deep_picture(np.asarray(image))
+    alpha = None
+    if image.has_transparency_data:
+        alpha = np.asarray((image if image.mode in ("LA", "RGBA") else image.convert("RGBA")).getchannel("A"))
+    grey = image.mode in ("1", "L", "LA")
+    if image.mode == "P":
+        palette = image.getpalette() or []
+        grey = palette[0::3] == palette[1::3] == palette[2::3]
+    mode = "L" if grey else "RGB"
+    return Picture(np.asarray(image if image.mode == mode else image.convert(mode)), *image.size, alpha)

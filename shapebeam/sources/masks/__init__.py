@@ -1,0 +1,1 @@
+"""Finding the mask or the annotations of each photo."""
