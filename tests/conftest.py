@@ -4,6 +4,7 @@ import os
 import sys
 from types import SimpleNamespace
 
+import hypothesis
 import pytest
 from helpers import specimens, write
 
@@ -21,6 +22,13 @@ os.environ.update(
     AWS_ENDPOINT_URL="http://127.0.0.1:9",
     AWS_METADATA_ENDPOINT="http://127.0.0.1:9",
 )
+
+# Property tests are seeded and quick. `--hypothesis-profile fuzz` tries many more inputs, and new ones each time.
+_ALWAYS = {"deadline": None, "database": None, "suppress_health_check": list(hypothesis.HealthCheck)}
+hypothesis.settings.register_profile("quick", max_examples=60, derandomize=True, **_ALWAYS)
+hypothesis.settings.register_profile("fuzz", max_examples=5000, derandomize=False, **_ALWAYS)
+if hypothesis.settings.get_current_profile_name() != "fuzz":
+    hypothesis.settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)

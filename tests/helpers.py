@@ -159,3 +159,27 @@ def own_pipeline(sources, collection, model=None, descriptors=None, **options):
 
 def last_report(collection):
     return json.loads((collection / "report.json").read_text())
+
+
+def blob(x=200, y=150, radius=90, lobes=3, count=60):
+    """The points of a lobed outline."""
+    angles = np.linspace(0, 2 * np.pi, count, endpoint=False)
+    reach = radius * (0.8 + 0.15 * np.cos(lobes * angles) + 0.05 * np.sin(2 * angles))
+    return np.c_[x + reach * np.cos(angles), y + 0.8 * reach * np.sin(angles)].round(2)
+
+
+def area_of(points):
+    x, y = np.transpose(points)
+    return abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
+
+
+def filled(*outlines, size=(400, 300)):
+    return (draw([np.float32(points) for points in outlines], *size) > 127) * np.uint8(255)
+
+
+def column(batch, name):
+    return batch.table[name].to_pylist()
+
+
+def reasons(batch):
+    return [failure.reason for failure in batch.failures]

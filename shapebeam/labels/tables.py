@@ -81,27 +81,22 @@ def _sheets(data: bytes) -> list[list[Row]]:
     """The visible ones."""
     import python_calamine as calamine
 
-    has_merges = b"opendocument" not in data[:200]  # The library reads only those of Excel.
-
     try:
-        if data.startswith(b"PK"):
-            _check_size(zipfile.ZipFile(io.BytesIO(data)))
+        members = zipfile.ZipFile(io.BytesIO(data)).infolist() if data.startswith(b"PK") else []
+        if sum(member.file_size for member in members) > limits.MEMBER_BYTES:
+            raise ValueError(f"the workbook unpacks to more than {limits.MEMBER_BYTES >> 20} MiB")
+        is_excel = all(member.filename != "content.xml" for member in members)  # Only its merged cells can be read.
         with calamine.load_workbook(io.BytesIO(data)) as book:
             names = [
                 sheet.name
                 for sheet in book.sheets_metadata
                 if (sheet.visible, sheet.typ) == (calamine.SheetVisibleEnum.Visible, calamine.SheetTypeEnum.WorkSheet)
             ]
-            return [_rows(_cells(book.get_sheet_by_name(name, load_merged_cells=has_merges))) for name in names]
+            return [_rows(_cells(book.get_sheet_by_name(name, load_merged_cells=is_excel))) for name in names]
     except calamine.PasswordError:
         raise ValueError("the workbook needs a password") from None
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise ValueError(f"it is not a workbook, or is damaged: {error}") from None
-
-
-def _check_size(book: zipfile.ZipFile) -> None:
-    if sum(member.file_size for member in book.infolist()) > limits.MEMBER_BYTES:
-        raise ValueError(f"the workbook unpacks to more than {limits.MEMBER_BYTES >> 20} MiB")
 
 
 def _cells(sheet: Any) -> list[list[object]]:

@@ -1,9 +1,16 @@
+import io
+
+import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
-from helpers import extracted, features, png, write
+import xlwt
+from helpers import blob, encoded, extracted, features, filled, png, write
 
 import shapebeam
 from shapebeam import ShapebeamError
+from shapebeam.collection.filters import Filter
+from shapebeam.schemas.tables import TEXT_MAP
 
 FILES = {"pots/007-a.png": png(2), "pots/007-b.png": png(2, 1), "pots/12-a.png": png(9)}
 LINES = [("007-a.png", "Krüge", "north"), ("007-b.png", "Krüge", "south, upper"), ("12-a.png", "bowl", "")]
@@ -97,3 +104,95 @@ def test_fields_with_decimal_commas_filter_as_numbers(source, tmp_path):
     assert [hit.member for hit in answer.hits] == ["pots/007-a.png"]
     with pytest.raises(ShapebeamError, match="thousands"):
         shapebeam.search(tmp_path / "out", source / "pots/12-a.png", where="weight>1")
+
+
+def workbook(kind, sheets):
+    buffer = io.BytesIO()
+    if kind == "xls":
+        book = xlwt.Workbook()
+        for name, rows in sheets.items():
+            sheet = book.add_sheet(name)
+            for line, cells in enumerate(rows):
+                for place, cell in enumerate(cells):
+                    sheet.write(line, place, cell)
+        book.save(buffer)
+    else:
+        with pd.ExcelWriter(buffer, engine={"xlsx": "openpyxl", "ods": "odf"}[kind]) as book:
+            for name, rows in sheets.items():
+                pd.DataFrame(rows).to_excel(book, sheet_name=name, header=False, index=False)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
+def test_a_workbook_as_it_is(kind, source, tmp_path):
+    sheets = {
+        "Notes": [["Dug in 1998"], ["Not checked"]],
+        "Jugs": [["Finds"], [], ["File", "Label", "depth"], ["007-a.png", "兜隶", 12], ["007-b.png", "Krüge", 0.1]],
+        "Bowls": [["label", "file"], ["bowl", "12-a.png"]],
+    }
+    write(source, {f"list.{kind}": workbook(kind, sheets)})
+    rows = extracted(source, labels=source / f"list.{kind}").table
+    assert rows["label"].to_pylist() == ["兜隶", "Krüge", "bowl"]
+    assert rows["fields"].to_pylist() == [[("depth", "12")], [("depth", "0.1")], []]
+
+
+def test_a_merged_cell_holds_for_all_its_lines(source, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [], [None, "file", "label"], [None, "007-a.png", "jug"], [None, "007-b.png"]:
+        book.active.append(row)
+    book.active.merge_cells("C3:C4")
+    book.save(tmp_path / "c.xlsx")
+    assert extracted(source, labels=tmp_path / "c.xlsx").table["label"].to_pylist() == ["jug", "jug", "pots"]
+
+
+def test_a_line_for_each_object_of_a_plate(tmp_path):
+    source = write(tmp_path / "in", {"plate.png": encoded(filled(*(blob(70 + 130 * i, 150, 50) for i in range(3))))})
+    write(tmp_path, {"c.csv": "file,object,label,site\nplate.png,,,north\nplate.png,0,axe,\nplate.png,2,awl,south\n"})
+    rows = extracted(source, labels=tmp_path / "c.csv", objects="all").table
+    assert rows["label"].to_pylist() == ["axe", None, "awl"]
+    assert [dict(fields)["site"] for fields in rows["fields"].to_pylist()] == ["north", "north", "south"]
+
+    write(tmp_path, {"c.csv": "file,object,label\nplate.png,1,axe\nplate.png,2,adze\nplate.png,3,awl\n"})
+    with pytest.raises(ShapebeamError, match="seems to count objects from 1"):
+        shapebeam.ingest(source, tmp_path / "out", labels=tmp_path / "c.csv", objects="all")
+
+
+def test_columns_called_object_and_page_may_be_plain_fields(source, tmp_path):
+    write(tmp_path, {"c.csv": "file,object,page\n007-a.png,1204,3\n"})
+    fields = extracted(source, labels=tmp_path / "c.csv").table["fields"][0].as_py()
+    assert fields == [("object", "1204"), ("page", "3")]
+
+
+def passing(cells, where):
+    rows = pa.record_batch({"fields": pa.array([{"depth": cell} for cell in cells], TEXT_MAP)})
+    chosen = Filter.parse(where)
+    chosen.check_ranges([rows])
+    return [cell for cell, passes in zip(cells, chosen.passes(rows), strict=True) if passes]
+
+
+@pytest.mark.parametrize(
+    ("where", "expected"),
+    [
+        ("depth=1", ["1.0", "01"]),
+        ("depth=1234,50", ["1,234.5"]),
+        ("depth=0", ["0,0"]),
+        ("depth>1 230", ["1,234.5", "1 230,25"]),
+        ("depth<=1,5", ["1.0", "01", "0,0"]),
+        ("depth=deep", ["deep"]),
+    ],
+)
+def test_numbers_compare_as_numbers_however_they_were_typed(where, expected):
+    assert passing(["1.0", "01", "0,0", "1,234.5", "1 230,25", "deep"], where) == expected
+
+
+def test_a_filter_says_why_it_cannot_compare(caplog):
+    for cells, where, cause in [
+        (["12 mm"], "depth>3", "no numbers"),
+        (["1.200", "3,5"], "depth>3", "thousands"),
+        (["1,200"], "depth=1200", "thousands"),
+    ]:
+        with pytest.raises(ShapebeamError, match=cause):
+            passing(cells, where)
+    assert passing(["12 mm", "12"], "depth>3") == ["12"]
+    assert "'12 mm'" in caplog.text
+    assert passing(["12345678901234567890"], "depth=12345678901234567891") == []

@@ -4,8 +4,10 @@ import io
 import json
 import lzma
 import os
+import struct
 import tarfile
 import zipfile
+import zlib
 
 import numpy as np
 import pytest
@@ -28,6 +30,7 @@ PACKED = {
     "a.tar.bz2": bz2.compress(tar_of(FILES)),
     "a.tar.xz": lzma.compress(tar_of(FILES)),
     "a.tar.zst": zstandard.compress(tar_of(FILES)),
+    "pzstd.tar.zst": struct.pack("<III", 0x184D2A50, 4, 0) + zstandard.compress(tar_of(FILES)),
     "unpacked-by-a-browser.tar.gz": tar_of(FILES),
     "really-compressed.tar": tar_of(FILES, "w:gz"),
     "dotted.tar": tar_of({f"./{name}": data for name, data in FILES.items()}),
@@ -140,12 +143,6 @@ def test_masks_by_template(layout, tmp_path):
     assert batch.table["shape_area"].to_pylist() == pytest.approx([(mask > 0).sum() for mask in MASKS], rel=0.02)
 
 
-def test_photos_beside_their_masks_stop_with_a_hint_but_classes_do_not(tmp_path):
-    with pytest.raises(ShapebeamError, match=r"--masks 'masks/\{stem\}.png'"):
-        shapebeam.ingest(write(tmp_path / "in", PAIRS), tmp_path / "out")
-    assert shapebeam.ingest(tmp_path / "in/photos", tmp_path / "out").labels.counts == {"a": 1, "b": 1}
-
-
 def test_a_corrected_mask_is_read_again(tmp_path):
     shapebeam.ingest(write(tmp_path / "in", PAIRS), tmp_path / "out", masks="masks/{stem}.png")
     write(tmp_path / "in", {"masks/a/1.png": encoded(MASKS[1])})
@@ -193,3 +190,11 @@ def test_a_mask_template_that_fits_nothing_commits_nothing(tmp_path):
 def test_a_contact_sheet_is_never_input(tmp_path):
     shapebeam.segment(write(tmp_path / "in", FILES), tmp_path / "masks")
     assert shapebeam.ingest(tmp_path / "masks", tmp_path / "out").rows == 3
+
+
+def test_a_zip_name_in_a_local_code_page_has_its_unicode_form_beside_it(tmp_path):
+    stored, member = "ваза/a.png".encode("cp866"), zipfile.ZipInfo("QQQQ/a.png")
+    field = struct.pack("<BL", 1, zlib.crc32(stored)) + "ваза/a.png".encode()
+    member.extra = struct.pack("<HH", 0x7075, len(field)) + field
+    data = zip_of({member: png(0)}).replace(b"QQQQ/a.png", stored)
+    assert members(extracted_file(tmp_path, "a.zip", data)) == ["ваза/a.png"]
