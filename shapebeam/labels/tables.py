@@ -92,19 +92,19 @@ def _sheets(data: bytes) -> list[list[Row]]:
                 for sheet in book.sheets_metadata
                 if (sheet.visible, sheet.typ) == (calamine.SheetVisibleEnum.Visible, calamine.SheetTypeEnum.WorkSheet)
             ]
-            return [_rows(_cells(book.get_sheet_by_name(name, load_merged_cells=is_excel))) for name in names]
+            return [_rows(_cells(book.get_sheet_by_name(name, load_merged_cells=is_excel), is_excel)) for name in names]
     except calamine.PasswordError:
         raise ValueError("the workbook needs a password") from None
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise ValueError(f"it is not a workbook, or is damaged: {error}") from None
 
 
-def _cells(sheet: Any) -> list[list[object]]:
+def _cells(sheet: Any, is_excel: bool) -> list[list[object]]:
     """A cell that is merged down over several lines holds for each of them."""
     if sheet.height * sheet.width > limits.CELLS:
         raise ValueError(f"the sheet {sheet.name!r} has more than {limits.CELLS // 10**6} million cells")
     cells: list[list[object]] = sheet.to_python()
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or () if cells else ():
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if is_excel and cells else ():
         top, bottom, left = top - sheet.start[0], bottom - sheet.start[0], left - sheet.start[1]
         if top >= 0 and 0 <= left < sheet.width:
             for row in cells[top + 1 : bottom + 1]:

@@ -25,7 +25,7 @@ def read_roi(data: bytes) -> Outline:
             rings = [np.asarray(ring, float).reshape(-1, 2) for ring in roi.coordinates(multi=True)]
     except (ValueError, TypeError, LookupError, ArithmeticError, RuntimeError, struct.error) as error:
         raise bad_outline(f"it is not an ImageJ selection, or is damaged: {str(error)[:80]}") from None
-    if not rings or not all(len(ring) and np.isfinite(ring).all() for ring in rings):
+    if not rings or not all(len(ring) and (np.abs(ring) < 1e7).all() for ring in rings):
         raise bad_outline("the selection has no points, or is damaged")
     if kind.endswith("line") and np.linalg.norm(rings[0][-1] - rings[0][0]) > _OPEN * np.ptp(rings[0], axis=0).max():
         raise bad_outline("the selection is an open line, not an outline")
@@ -45,7 +45,7 @@ def _spline(knots: Array) -> Array:
     """ImageJ shows a smooth curve, and stores only the points that it passes through."""
     from scipy.interpolate import CubicSpline
 
-    knots = np.asarray(knots[(knots != np.roll(knots, 1, 0)).any(1)])
+    knots = np.asarray(knots[np.linalg.norm(knots - np.roll(knots, 1, 0), axis=1) > 1e-6])
     if len(knots) < 3:
         return knots
     closed = np.r_[knots, knots[:1]]
