@@ -56,4 +56,4 @@ def size_of(width: Any, height: Any) -> tuple[int, int] | None:
 
 def text_of(value: Any) -> str:
     """JSON can spell half a character, which no table holds."""
-    return "" if value is None else str(value).encode(errors="replace").decode()
+    return "" if value is None else str(value).strip().encode(errors="replace").decode()

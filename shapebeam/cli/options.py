@@ -45,7 +45,11 @@ where = click.option(
 reading = together(
     click.option("--include", multiple=True, metavar="GLOB", help="Read only files or folders that match."),
     click.option("--exclude", multiple=True, metavar="GLOB", help="Skip files or folders that match."),
-    click.option("--masks", metavar="TEMPLATE", help="Each photo's mask, as in 'masks/{stem}.png', or a COCO file."),
+    click.option(
+        "--masks",
+        metavar="TEMPLATE",
+        help="Each photo's mask or annotations, as in 'masks/{stem}.png' or 'labels/{stem}.txt'; or a COCO file.",
+    ),
     choice(
         "--silhouette",
         "auto alpha mask light dark drawing backdrop saliency learned",
@@ -68,9 +72,9 @@ reading = together(
 )
 labelling = together(
     click.option("--pattern", metavar="REGEX", help=r"Named groups of the file name, as in '(?P<label>.+)-\d+'."),
-    click.option("--labels", multiple=True, metavar="FILE", help="A catalogue, as CSV or Parquet."),
+    click.option("--labels", multiple=True, metavar="FILE", help="A catalogue, as CSV, a workbook or Parquet."),
     click.option("--join", metavar="COLUMN[=FIELD]", help="The catalogue's column to match. By default file names."),
-    click.option("--label-column", metavar="COLUMN", help="The catalogue's column of labels. [label]"),
+    click.option("--label-column", metavar="COLUMN", help="The column of labels in a catalogue or long table. [label]"),
     click.option("--scale-column", metavar="COLUMN", help="The catalogue's column of scales, such as pixels_per_mm."),
 )
 running = together(

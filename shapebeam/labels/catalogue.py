@@ -157,7 +157,9 @@ class Catalogue:
 
 
 def _are_numbers(rows: list[list[str]], column: int) -> bool:
-    return all(re.fullmatch(r"\d{0,6}", _key(row[column])) for row in rows)
+    """Most are. A line with a slip then matches no shape, and is reported."""
+    cells = [_key(row[column]) for row in rows if row[column]]
+    return sum(map(str.isdecimal, cells)) > len(cells) / 2
 
 
 def _tells_lines_apart(rows: list[list[str]], key: int, column: int) -> bool:
@@ -171,7 +173,7 @@ def _object_column(names: list[str], rows: list[list[str]], key: int, of_plates:
         return None
     if _tells_lines_apart(rows, key, column):
         return column if _are_numbers(rows, column) or kind_of(rows[0][key]) == Kind.OUTLINE else None
-    is_place = _are_numbers(rows, column) and all(int(_key(row[column]) or 0) < 1000 for row in rows)
+    is_place = _are_numbers(rows, column) and all(len(_key(row[column])) <= 3 for row in rows)
     return column if of_plates and is_place else None
 
 

@@ -1,6 +1,7 @@
 """Which rows of a long table belong to one outline, whatever stray cells it has."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,30 +17,48 @@ def is_id(column: Column) -> bool:
     return bool(_ID.search(column.name.lower()))
 
 
-def groups_of(columns: Sequence[Column], rows: int, numbers_repeat: bool) -> tuple[list[Array], list[Column]]:
+def groups_of(columns: Sequence[Column], rows: int, order: Array | None) -> tuple[list[Array], list[Column]]:
     """The rows of each outline, and the columns that it takes to tell the outlines apart.
 
-    `numbers_repeat` says that the points are numbered, and that each number comes several times.
+    `order` is the number of each point, if they have numbers.
     """
     ids = [column for column in columns if is_id(column) and column.distinct <= rows / 2]
     steady = [column for column in columns if column not in ids and _is_steady(column)]
     if not ids and steady:
         ids = [max(steady, key=lambda column: len(np.unique(_without_slips(column.codes))))]
-    if not ids and numbers_repeat:  # Otherwise words that alternate tell kinds of point apart.
+    # Words that alternate tell kinds of point apart, unless each point's number comes several times.
+    if not ids and order is not None and len(np.unique(order)) < rows:
         ids = [column for column in columns if not column.is_number.any() and _all_repeat(column)]
     groups, used = np.zeros(rows, np.int64), list[Column]()
     for column in dict.fromkeys([*ids, *steady]):
         if column in ids:
-            codes = _without_slips(_filled(column.codes, column.is_filled, np.zeros(rows)))
+            codes = _ids(column, order)
         else:
             codes = _filled(column.codes, column.is_filled & (_run_lengths(column.codes) >= _LEAST_RUN), groups)
         finer = np.unique(groups * (rows + 1) + codes + 1, return_inverse=True)[1]
         if finer.max() > groups.max() or (column in ids and not used and is_id(column)):
             groups = finer
             used.append(column)
-    order = np.argsort(groups, kind="stable")
-    found = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+    by_group = np.argsort(groups, kind="stable")
+    found = np.split(by_group, np.flatnonzero(np.diff(groups[by_group])) + 1)
     return sorted(found, key=lambda group: group[0]), used
+
+
+def _ids(column: Column, order: Array | None) -> Array:
+    if column.is_filled.mean() < 0.5:  # The id stands only on each outline's first line.
+        return _filled(column.codes, column.is_filled, np.zeros(len(column.codes)))
+    values, lengths = _runs(_without_slips(column.codes))
+    starts = np.cumsum(lengths) - lengths
+    is_lone = (np.bincount(values, lengths)[values] < _LEAST_RUN) | ~column.is_filled[starts]
+    sizes = Counter(lengths[~is_lone].tolist())
+    # A slip on an outline's first or last line lies between two ids. The points' numbers or count show whose it is.
+    for run in np.flatnonzero(is_lone & (lengths < _LEAST_RUN)) if min(sizes, default=0) >= _LEAST_RUN else ():
+        for other in (other for other in (run - 1, run + 1) if 0 <= other < len(values) and not is_lone[other]):
+            seam = starts[max(run, other)]
+            completes = sizes[lengths[other] + lengths[run]] >= sizes[lengths[other]]
+            if completes if order is None else order[seam] == order[seam - 1] + 1:
+                values[run] = values[other]
+    return np.repeat(values, lengths)
 
 
 def _all_repeat(column: Column) -> bool:

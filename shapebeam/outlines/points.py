@@ -94,12 +94,11 @@ def _long(table: Table, axes: tuple[int, int]) -> Iterator[Outline]:
     named = [c for c in others if _ORDER.fullmatch(c.name.lower()) and c.is_number.mean() > 0.9]
     ordering = [*named, *(column for column in others if column.counts_up)]
     describing = [column for column in others if column not in ordering]
-    numbers_repeat = bool(ordering) and ordering[0].distinct < count
-    groups, ids = groups_of(describing, count, numbers_repeat)
+    order = numbers(ordering[0].cells, table.lines) if ordering else None
+    groups, ids = groups_of(describing, count, order)
     points = Points(table.columns[axes[0]].cells, table.columns[axes[1]].cells, table.lines)
     if _lists_objects(others, groups, points):
         return
-    order = numbers(ordering[0].cells, table.lines) if ordering else None
     for rows in groups:
         name = " ".join(filter(None, (usual_value(column, rows) for column in ids))) or None
         notes = _notes(table, describing, rows)

@@ -19,7 +19,7 @@ from shapebeam.base.numbers import is_number
 from shapebeam.base.reasons import Reason
 
 _TITLE_LINES = 50
-_CHUNK = 10_000
+_CHUNK = 250  # Rows. Holding more would set Python's garbage collector off, which takes longer than the parsing.
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Table:
 def read_table(text: str) -> Table | None:
     """None if the text is no table of numbers."""
     separator = separator_of(text, "\t;|, ", _numeric_share, lines=24)
-    rows = (row for row in split(text, separator) if not _is_comment(row[1]))
+    rows = (row for row in split(text, separator) if not (row[1][0].startswith("#") and _is_comment(row[1])))
     top = list(islice(rows, _TITLE_LINES))
     head = next((i for i, (_, cells) in enumerate(top) if axes_of(cells)), None)
     if head is not None:
@@ -140,8 +140,6 @@ def _table(names: list[str], lines: Array, body: pa.Array, has_axes: bool) -> Ta
 
 def _is_comment(cells: list[str]) -> bool:
     """A header may be written as one. A spreadsheet's #DIV/0! or an id such as #12 is not one."""
-    if not cells[0].startswith("#"):
-        return False
     return (cells[0] == "#" or cells[0].startswith("# ") or not any(map(is_number, cells))) and not axes_of(cells)
 
 

@@ -12,6 +12,7 @@ from shapebeam.outlines import read_outlines
 from shapebeam.outlines.curves import first_round
 
 SPECIMENS = [blob(lobes=lobes, count=20) for lobes in (2, 3, 4)]
+STRAYS = {"remark": (4, "torn"), "typo": (1, "oka"), "no species": (1, ""), "no id": (0, ""), "bad id": (0, "laef")}
 AREAS = list(map(area_of, SPECIMENS))
 
 
@@ -95,25 +96,24 @@ def test_a_thin_stalk_is_not_taken_for_a_second_pass(start):
     assert first_round(np.roll(points, start, 0)) == len(points)
 
 
-@given(st.integers(1, 58), st.sampled_from(["remark", "typo", "no species", "no id", "beyond", "own line"]))
+@given(st.sampled_from([0, 7, 19, 20, 33, 40, 59]), st.sampled_from(list(STRAYS) + ["beyond", "own line"]))
 def test_a_stray_cell_splits_no_outline(at, kind):
     rows = long_rows()
     if kind == "own line":
         rows.insert(at, ["", "", "", "", "checked twice"])
     elif kind == "beyond":
         rows[at] += ["", "check"]
-    elif kind != "no id" or at % 20:
-        place, value = {"remark": (4, "torn"), "typo": (1, "oka"), "no species": (1, ""), "no id": (0, "")}[kind]
+    else:
+        place, value = STRAYS[kind]
         rows[at][place] = value
     outlines = read_outlines(long_table(rows).encode(), "csv")
     assert [len(outline.rings[0]) for outline in outlines] == [20, 20, 20]
     assert [(outline.name, outline.notes["species"]) for outline in outlines] == [(f"leaf{i}", "oak") for i in range(3)]
 
 
-def test_a_mistyped_id_and_ids_on_first_lines_only():
-    typo, sparse = long_rows(), [[row[0] if i % 20 == 0 else "", *row[1:]] for i, row in enumerate(long_rows())]
-    typo[30][0] = "laef1"
-    assert areas_in(long_table(typo)) == areas_in(long_table(sparse)) == pytest.approx(AREAS, rel=1e-4)
+def test_ids_on_first_lines_only():
+    sparse = [[row[0] if i % 20 == 0 else "", *row[1:]] for i, row in enumerate(long_rows())]
+    assert areas_in(long_table(sparse)) == pytest.approx(AREAS, rel=1e-4)
 
 
 def test_two_views_of_one_specimen_are_two_outlines():
