@@ -172,11 +172,13 @@ def test_tars_that_are_joined_are_read_to_the_end(tmp_path_factory, counts, is_p
 
 @given(st.integers(0, 39), st.sampled_from([1, 2, 8, 64, 1000]), st.booleans())
 def test_zeros_in_a_tar_never_lose_members_in_silence(tmp_path_factory, start, blocks, is_compressed):
-    assume((start + blocks) % 20)  # Zeros up to the end of a record are just what two joined tars have.
-    data = bytearray(tar_of({f"{i}.png": b"x" * 1900 for i in range(12)}))
+    assume(
+        (start + blocks) % 20 and (start + blocks) % 64
+    )  # Zeros up to the end of a record are just what two joined tars have.
+    data = bytearray(tar_of({f"{i}.png": b"x" * 1900 for i in range(16)}))
     data[512 * start : 512 * (start + blocks)] = bytes(len(data[512 * start : 512 * (start + blocks)]))
     names, total = walked(tmp_path_factory.getbasetemp(), "a.tar", gzip.compress(data) if is_compressed else data)
-    assert len(names) == 12 or total > len(names)
+    assert len(names) == 16 or total > len(names)
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff")))

@@ -24,6 +24,8 @@ class Annotation:
     """Each an image file, with the place of its top left corner."""
     shape: Shape | None = None
     name: str | None = None
+    position: tuple[int, int, int] | None = None
+    """Its channel, slice and frame, if it lies on one page of a stack."""
     problem: str | None = None
 
 

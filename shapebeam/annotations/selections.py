@@ -7,7 +7,7 @@ import zlib
 from shapebeam.annotations.record import Annotation, Annotations
 from shapebeam.base import limits
 from shapebeam.base.errors import BadInput
-from shapebeam.outlines.imagej import read_roi
+from shapebeam.outlines.imagej import position_of, read_roi
 
 
 def read_selections(data: bytes) -> Annotations:
@@ -31,6 +31,6 @@ def _unzipped(data: bytes) -> list[bytes]:
 def _annotation(number: int, data: bytes) -> Annotation:
     try:
         outline = read_roi(data)
-        return Annotation(number, shape=outline.shape(y_up=False), name=outline.name)
+        return Annotation(number, shape=outline.shape(y_up=False), name=outline.name, position=position_of(data))
     except BadInput as error:
         return Annotation(number, problem=str(error))

@@ -13,6 +13,9 @@ _SLACK = 0.25  # Programs let a polygon run a little over the edge.
 
 def read_yolo(data: bytes, classes: Sequence[str]) -> Annotations:
     lines = [cells for line in decode(data).splitlines() if (cells := _cells(line))]
+    # Tracking ends each line with a whole number, which no coordinate above 1 can be.
+    if all(cells[-1].isdecimal() for cells in lines) and any(cells[-1].lstrip("0") not in ("", "1") for cells in lines):
+        lines = [cells[:-1] or cells for cells in lines]
     # Predictions end each line with their confidence.
     has_confidence = all(len(cells) % 2 == 0 for cells in lines)
     objects = [_annotation(number, cells, classes, has_confidence) for number, cells in enumerate(lines)]
@@ -29,7 +32,7 @@ def _cells(line: str) -> list[str]:
 def _annotation(number: int, cells: list[str], classes: Sequence[str], has_confidence: bool) -> Annotation:
     if not (found := re.fullmatch(r"(\d{1,9})(\.0*)?", cells[0])):
         return Annotation(number, problem=f"it starts with {cells[0][:20]!r}, where YOLO has the number of a class")
-    if len(cells) in (5, 6):
+    if len(cells) in (5, 6) or (len(cells) == 7 and cells[-1] == "1" and "." in cells[-2]):
         return Annotation(number, problem="it is a YOLO box, not a polygon; export for segmentation")
     try:
         points = points_of(cells[1:-1] if has_confidence else cells[1:])
@@ -54,6 +57,8 @@ def class_names(data: bytes, is_yaml: bool) -> tuple[str, ...]:
         document = yaml.load(decode(data), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         raise ValueError(" ".join(str(error).split())) from None
+    if isinstance(document, dict) and "kpt_shape" in document:
+        raise ValueError("its labels are YOLO's key points, not polygons")
     names = document.get("names") if isinstance(document, dict) else None
     if isinstance(names, dict):
         numbered = {int(key): name for key, name in names.items() if re.fullmatch(r"\d{1,5}", key)}

@@ -15,7 +15,8 @@ def decode(data: bytes, otherwise: str = "windows-1252") -> str:
     """Text in the encoding that its byte order mark names, or in UTF-8 if it is valid, or else in `otherwise`."""
     from bs4.dammit import UnicodeDammit
 
-    return UnicodeDammit(data, user_encodings=["utf-8", otherwise, "latin-1"]).unicode_markup or ""
+    text = UnicodeDammit(data, user_encodings=["utf-8", otherwise, "latin-1"]).unicode_markup if data else ""
+    return text or ""
 
 
 def split(text: str, separator: str) -> Iterator[Row]:

@@ -102,6 +102,7 @@ class Catalogue:
         lines = self._merged(rows, places)
         self.keys, self._rows = list(lines), list(lines.values())
         self._lines = {key: line for line, key in enumerate(self.keys)}
+        self._has_object_0 = any(key.object == "0" for key in self.keys)
         self._names_by_ending = _by_ending(list(dict.fromkeys(key.name for key in self.keys)))
 
     def _merged(self, rows: list[list[str]], places: tuple[int | None, ...]) -> dict[Key, list[str]]:
@@ -129,14 +130,28 @@ class Catalogue:
         name = self._name_of(place, fields)
         if name is None:
             return []
-        objects = dict.fromkeys(["", str(place.object), _key(place.object_name or "")])
+        number, own_id = str(place.object), _key(place.object_name or "")
+        if own_id.isdecimal():  # The catalogue has either ids or numbers, and numbers start with 0.
+            number = own_id = number if self._has_object_0 else own_id
+        objects = dict.fromkeys(["", number, own_id])
         keys = (Key(name, page, number) for number in objects for page in ("", str(place.page)))
         return [self._lines[key] for key in keys if key in self._lines]
 
     def _name_of(self, place: Place, fields: dict[str, str]) -> str | None:
         """By the joined field if it has one; otherwise by the longest end of its path, or by the outline's own id."""
         value = next((value for name, value in fields.items() if plain_name(name) == self._field), None)
-        texts = [place.path, place.path.rpartition(".")[0], place.object_name or ""] if value is None else [value]
+        if value is not None:
+            return self._ending_in([value])
+        of_file = self._ending_in([place.path, place.path.rpartition(".")[0]])
+        of_outline = self._ending_in([place.object_name or ""])
+        if place.object and of_file and of_outline and of_file != of_outline:
+            raise ShapebeamError(
+                f"{self.location}: the line {of_file!r} fits the file {place.path}, and the line {of_outline!r} one of "
+                f"its outlines; add --join {self.column}=FIELD to match outlines, or rename the file"
+            )
+        return of_file or of_outline
+
+    def _ending_in(self, texts: list[str]) -> str | None:
         ends = (end for text in texts for end in _endings(_key(text)))
         return next((self._names_by_ending[end] for end in ends if end in self._names_by_ending), None)
 

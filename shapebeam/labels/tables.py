@@ -33,10 +33,14 @@ def find_column(names: Sequence[str], wanted: Sequence[str]) -> int | None:
 
 def key_column(table: Table, wanted: Sequence[str]) -> int | None:
     """The column with one of these names, or else the first that holds the names of files."""
-    names, rows = table
-    if (named := find_column(names, wanted)) is not None:
-        return named
-    return next((i for i in range(len(names)) if holds_files([row[i] for row in rows[:50]])), None)
+    names, rows = table[0], table[1][:50]
+    named = find_column(names, wanted)
+    of_files = next((i for i in range(len(names)) if holds_files([row[i] for row in rows])), None)
+    if named is None or of_files is None or plain_name(names[named]) != "id" or wanted[0] == "id":
+        return of_files if named is None else named
+    # An id that is a number, and no part of the file's name, only counts the lines.
+    only_counts = any(row[named].isdecimal() and row[named] not in row[of_files] for row in rows)
+    return of_files if only_counts and holds_files([row[of_files] for row in rows], [Kind.IMAGE]) else named
 
 
 def holds_files(cells: Sequence[str], kinds: Sequence[Kind] = (Kind.IMAGE, Kind.OUTLINE)) -> bool:
@@ -64,7 +68,8 @@ def _below_header(rows: list[Row], wanted: Sequence[str], is_sheet: bool = False
     # Titles may stand above the header, which names a key or else is the first line of the table's width.
     width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
     wide = [i for i, (_, cells) in enumerate(rows[:50]) if len(cells) >= width] or [0]
-    head = next((i for i in wide if find_column(rows[i][1], wanted) is not None), wide[0])
+    narrow = [i for i, (_, cells) in enumerate(rows[:50]) if len(cells) > 1] if is_sheet else []
+    head = next((i for i in [*wide, *narrow] if find_column(rows[i][1], wanted) is not None), wide[0])
     names = rows[head][1]
     if any(kind_of(name) == Kind.IMAGE for name in names):
         raise ValueError("it has no header; add a first line such as file,label")

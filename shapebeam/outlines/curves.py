@@ -36,6 +36,15 @@ def _is_closed(curve: Array) -> bool:
     return len(curve) > 3 and bool(gap <= min(2 * np.median(steps), 0.03 * steps.sum()))
 
 
+def comes_round(points: Array) -> bool:
+    """Whether a line ends near its start after going a long way, as a whole outline does and a stretch of one not."""
+    points = points[np.isfinite(points).all(1)]
+    if len(points) < 4:
+        return False
+    steps, gap = _steps(points), np.linalg.norm(points[-1] - points[0])
+    return bool(gap <= 0.3 * steps.sum() and gap <= max(2.5 * np.median(steps), 0.1 * steps.sum()) and steps.sum() > 0)
+
+
 @compiled
 def first_round(points: Array) -> int:
     """How many points come before the line passes its start and goes on along itself. Neighbours must differ."""

@@ -7,41 +7,71 @@ from collections.abc import Sequence
 import numpy as np
 
 from shapebeam.base.arrays import Array
+from shapebeam.outlines.curves import comes_round
 from shapebeam.outlines.table import Column
 
 _ID = re.compile(r"(\b|_)(id|name|file|specimen|outline|shape|object)")
+_OF_POINT = re.compile(r"(\b|_)(landmark|lm|point|pt|vertex|node)(\b|_|id|name)")
 _LEAST_RUN = 3  # An outline has three points or more, so a value on fewer lines is a slip.
 
 
 def is_id(column: Column) -> bool:
-    return bool(_ID.search(column.name.lower()))
+    return bool(_ID.search(name := column.name.lower())) and not _OF_POINT.search(name)
 
 
-def groups_of(columns: Sequence[Column], rows: int, order: Array | None) -> tuple[list[Array], list[Column]]:
+def groups_of(columns: Sequence[Column], points: Array, order: Array | None) -> tuple[list[Array], list[Column]]:
     """The rows of each outline, and the columns that it takes to tell the outlines apart.
 
     `order` is the number of each point, if they have numbers.
     """
+    rows = len(points)
+    columns = [column for column in columns if not _OF_POINT.search(column.name.lower()) or column.is_in_runs]
     ids = [column for column in columns if is_id(column) and column.distinct <= rows / 2]
-    steady = [column for column in columns if column not in ids and _is_steady(column)]
-    if not ids and steady:
-        ids = [max(steady, key=lambda column: len(np.unique(_without_slips(column.codes))))]
-    # Words that alternate tell kinds of point apart, unless each point's number comes several times.
-    if not ids and order is not None and len(np.unique(order)) < rows:
-        ids = [column for column in columns if not column.is_number.any() and _all_repeat(column)]
+    is_interleaved = any(not column.is_in_runs and column.distinct > 1 for column in ids)
+    steady = [column for column in columns if column not in ids and _is_steady(column) and not is_interleaved]
+    steady.sort(key=lambda column: -len(np.unique(_without_slips(column.codes))))
+    in_runs = [column for column in columns if column.is_in_runs and column.is_filled.mean() > 0.8]
+    repeating = [column for column in columns if order is not None and _all_repeat(column)]
     groups, used = np.zeros(rows, np.int64), list[Column]()
-    for column in dict.fromkeys([*ids, *steady]):
-        if column in ids:
+    for column in dict.fromkeys([*ids, *steady, *in_runs, *repeating]):
+        if column in ids or (column in steady and not used):
             codes = _ids(column, order)
-        else:
+        elif column.is_in_runs:
             codes = _filled(column.codes, column.is_filled & (_run_lengths(column.codes) >= _LEAST_RUN), groups)
+        else:
+            codes = column.codes
         finer = np.unique(groups * (rows + 1) + codes + 1, return_inverse=True)[1]
-        if finer.max() > groups.max() or (column in ids and not used and is_id(column)):
+        if column in ids:
+            # Beside an outline's id, a second that leaves groups of one or two lines names the points.
+            is_key = not used or groups.max() < finer.max() < rows / _LEAST_RUN
+        elif finer.max() == groups.max():
+            is_key = False
+        elif order is not None and not _repeats(order, finer) and _repeats(order, groups):
+            is_key = True
+        else:
+            # A column such as `side` may tell outlines apart, or the stretches of one. Only whole ones come round.
+            after, before = _share_round(finer, points), _share_round(groups, points)
+            is_whole = after > 0.6 or (column in steady and before < 0.5)
+            is_key = is_whole and (column.is_in_runs or column in steady)
+        if is_key:
             groups = finer
             used.append(column)
+    return _rows_of(groups), used
+
+
+def _repeats(order: Array, groups: Array) -> bool:
+    """Whether many numbers of points come twice in a group."""
+    return bool(len(np.unique(groups + 1j * order)) < 0.8 * len(order))
+
+
+def _rows_of(groups: Array) -> list[Array]:
     by_group = np.argsort(groups, kind="stable")
-    found = np.split(by_group, np.flatnonzero(np.diff(groups[by_group])) + 1)
-    return sorted(found, key=lambda group: group[0]), used
+    return sorted(np.split(by_group, np.flatnonzero(np.diff(groups[by_group])) + 1), key=lambda rows: rows[0])
+
+
+def _share_round(groups: Array, points: Array) -> float:
+    some = _rows_of(groups)[:100]
+    return sum(comes_round(points[rows]) for rows in some) / len(some)
 
 
 def _ids(column: Column, order: Array | None) -> Array:
@@ -99,16 +129,3 @@ def _filled(codes: Array, is_valid: Array, groups: Array) -> Array:
     below = np.minimum.accumulate(np.where(is_valid, rows, rows[-1])[::-1])[::-1]
     fits = [is_valid[near] & (groups[near] == groups) for near in (above, below)]
     return np.select(fits, [codes[above], codes[below]], -1)
-
-
-def usual_value(column: Column, rows: Array) -> str | None:
-    """The value that a column has along an outline, but for empty cells and a slip or two."""
-    rows = rows[column.is_filled[rows]]
-    if not len(rows):
-        return None
-    codes = column.codes[rows]
-    for row in rows[[len(rows) // 2, 0]]:
-        others = np.count_nonzero(codes != column.codes[row])
-        if others < _LEAST_RUN and others <= len(rows) / 4:
-            return str(column.cells[int(row)].as_py())
-    return None

@@ -34,6 +34,17 @@ def read_roi(data: bytes) -> Outline:
     return Outline(rings, roi.name.encode(errors="replace").decode() or None)
 
 
+def position_of(data: bytes) -> tuple[int, int, int] | None:
+    """The channel, slice and frame that a sound selection lies on, from 0. None if it is for all."""
+    import roifile
+
+    roi = roifile.ImagejRoi.frombytes(data)
+    places = roi.c_position, roi.z_position, roi.t_position
+    if any(places):
+        return max(places[0] - 1, 0), max(places[1] - 1, 0), max(places[2] - 1, 0)
+    return (roi.position - 1, 0, 0) if roi.position > 0 else None  # The channel changes fastest, as pages do.
+
+
 def ellipse(left: float, top: float, right: float, bottom: float) -> Array:
     angles = np.linspace(0, 2 * np.pi, 128, endpoint=False)
     shares = np.c_[1 + np.cos(angles), 1 + np.sin(angles)] / 2

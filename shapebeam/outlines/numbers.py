@@ -11,7 +11,7 @@ from shapebeam.base.numbers import GROUPED, is_number
 from shapebeam.outlines.outline import bad_outline
 
 _MISSING = ("", "na", "nan", "n/a", "#n/a", "?", "null", "none", ".", "-")
-_MARKERS = (-1, -9, -99, -999, -9999)
+_MARKERS = (0, -1, -9, -99, -999, -9999)
 """What programs write as both x and y of a point that is missing."""
 
 
@@ -50,15 +50,18 @@ class Points:
 
 def _marked_missing(points: Array) -> int | None:
     """The first point that is a marker. Among centred coordinates it may be real, unless it lies far from the rest."""
-    equal = np.flatnonzero((points[:, 0] == points[:, 1]) & (points[:, 0] < 0))
+    equal = np.flatnonzero((points[:, 0] == points[:, 1]) & (points[:, 0] <= 0))
     marked = equal[np.isin(points[equal, 0], _MARKERS)] if len(equal) else equal
     if not len(marked):
         return None
     others = np.delete(points, marked, axis=0)
-    if len(others) < 2 or (others >= 0).all():
+    if points[marked[0], 0] == 0 and len(others) < 10:  # A small figure may well have a far corner there.
+        return None
+    if points[marked[0], 0] < 0 and (len(others) < 2 or (others >= 0).all()):
         return int(marked[0])
     step = np.median(np.linalg.norm(np.diff(others, axis=0), axis=1))
-    return int(marked[0]) if np.linalg.norm(others - points[marked[0]], axis=1).min() > 3 * step else None
+    far = 3 * step if points[marked[0], 0] else max(3 * step, 0.5 * np.ptp(others, axis=0).max())
+    return int(marked[0]) if np.linalg.norm(others - points[marked[0]], axis=1).min() > far else None
 
 
 def numbers(cells: pa.Array, lines: Array) -> Array:

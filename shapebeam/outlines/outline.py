@@ -70,6 +70,8 @@ def _check_order(ring: Array, extent: float) -> None:
     """Digitised outlines have a stray loop or two. Points out of order make a tangle."""
     if signed_area(ring) < 2.5e-7 * extent**2:
         raise bad_outline("the points enclose no area: they lie on a line, or are out of order")
+    if signed_area(ring) > 1.1 * cv2.contourArea(cv2.convexHull((ring - ring[0]) / np.float32(extent))) * extent**2:
+        raise bad_outline("the outline goes round more than once: it is several outlines without ids")
     if crossings(ring) > min(len(ring), _CHECKED_POINTS) // 12:
         raise bad_outline("the outline crosses itself often: its points are out of order, or it is several outlines")
 

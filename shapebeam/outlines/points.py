@@ -5,21 +5,21 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
-import pyarrow as pa
 
 from shapebeam.base.arrays import Array
 from shapebeam.base.errors import BadInput
 from shapebeam.base.number_columns import matching
-from shapebeam.outlines.grouping import groups_of, is_id, usual_value
+from shapebeam.outlines.curves import comes_round
+from shapebeam.outlines.grouping import groups_of, is_id
 from shapebeam.outlines.numbers import Points, numbers
 from shapebeam.outlines.outline import Outline, bad_outline, crossings
 from shapebeam.outlines.table import Column, Table, read_table, words_of
+from shapebeam.outlines.wide import paired_columns, read_wide
 
 _ORDER = re.compile(r"(point|pt|vertex|landmark|lm|node|coord).*|.*(order|seq).*|index|idx|i|n|no|nr|t")
 _FILLER = re.compile(r"(v|x|var|col|column|dim|axis|coord)?[\W\d_]*")
 _OF_OBJECTS = {"area", "perim", "perimeter", "feret", "major", "width", "height", "weight", "label", "class", "site"}
 """Headings of what a whole object has. Where they change from line to line, the lines are objects and not points."""
-_NUMBERED_AXIS = re.compile(r"([xy])\W?_?(\d+)|(?:lm|pt|p)?(\d+)\W?_?([xy])")
 
 
 def read_points(text: str) -> Iterator[Outline]:
@@ -30,36 +30,10 @@ def read_points(text: str) -> Iterator[Outline]:
         return
     if table is None:
         return
-    if pairs := _numbered_pairs(table):
-        yield from _wide(table, pairs)
+    if wide := read_wide(table, paired_columns(table)):
+        yield from wide
     elif axes := table.axes or _unnamed_axes(table):
         yield from _long(_without_remarks(table, axes), axes)
-
-
-def _numbered_pairs(table: Table) -> list[tuple[Column, Column]]:
-    """The columns x1 and y1, x2 and y2 and so on, if there are more than the four corners of a box."""
-    axes: dict[str, dict[int, Column]] = {"x": {}, "y": {}}
-    for column in table.columns:
-        if found := _NUMBERED_AXIS.fullmatch(column.name.lower()[:20]):
-            axes[found[1] or found[4]][int(found[2] or found[3])] = column
-    pairs = [(axes["x"][number], axes["y"][number]) for number in sorted(axes["x"].keys() & axes["y"].keys())]
-    return pairs if len(pairs) > 4 else []
-
-
-def _wide(table: Table, pairs: list[tuple[Column, Column]]) -> Iterator[Outline]:
-    xs, ys = (pa.concat_arrays([pair[axis].cells for pair in pairs]) for axis in (0, 1))
-    points, count = Points(xs, ys, np.tile(table.lines, len(pairs))), len(table.lines)
-    used = {column for pair in pairs for column in pair}
-    others = [column for column in table.columns if column not in used and column.is_filled.any()]
-    names = [column for column in others if column.distinct == count]
-    for row in range(count):
-        notes = _notes(table, others, np.array([row]))
-        name = max(names, key=is_id).cells[row].as_py() if names else None
-        try:
-            _check_width(table, np.array([row]))
-            yield Outline([points.take(np.arange(row, len(xs), count))], name, notes)
-        except BadInput as error:
-            yield Outline([], name, notes, problem=str(error))
 
 
 def _unnamed_axes(table: Table) -> tuple[int, int] | None:
@@ -91,20 +65,20 @@ def _without_remarks(table: Table, axes: tuple[int, int]) -> Table:
 def _long(table: Table, axes: tuple[int, int]) -> Iterator[Outline]:
     count = len(table.lines)
     others = [column for i, column in enumerate(table.columns) if i not in axes and column.is_filled.any()]
-    named = [c for c in others if _ORDER.fullmatch(c.name.lower()) and c.is_number.mean() > 0.9]
-    ordering = [*named, *(column for column in others if column.counts_up)]
+    ordering = _ordering(others, count)
     describing = [column for column in others if column not in ordering]
     order = numbers(ordering[0].cells, table.lines) if ordering else None
-    groups, ids = groups_of(describing, count, order)
     points = Points(table.columns[axes[0]].cells, table.columns[axes[1]].cells, table.lines)
+    groups, ids = groups_of(describing, points.values, order)
     if _lists_objects(others, groups, points):
         return
     for rows in groups:
-        name = " ".join(filter(None, (usual_value(column, rows) for column in ids))) or None
-        notes = _notes(table, describing, rows)
+        name = " ".join(filter(None, (column.usual_value(rows) for column in ids))) or None
+        notes = table.notes(describing, rows)
         for part in _parts(rows, order, points):
             try:
-                _check_width(table, part)
+                if problem := table.problem_with(part):
+                    raise bad_outline(problem)
                 if order is None:
                     yield from (Outline([ring], name, notes) for ring in _closed_rings(points.take(part)))
                 else:
@@ -113,9 +87,16 @@ def _long(table: Table, axes: tuple[int, int]) -> Iterator[Outline]:
                 yield Outline([], name, notes, problem=str(error))
 
 
-def _notes(table: Table, columns: list[Column], rows: Array) -> dict[str, str]:
-    values = ((column, usual_value(column, rows)) for column in columns)
-    return {column.name or f"column {table.columns.index(column) + 1}": value for column, value in values if value}
+def _ordering(columns: list[Column], count: int) -> list[Column]:
+    """The columns that number the points. Their values come in runs only where the outlines are interleaved."""
+    named = [column for column in columns if _ORDER.fullmatch(column.name.lower()) and column.is_number.mean() > 0.9]
+    ids = [column for column in columns if is_id(column) or not column.is_number.any()]
+    is_interleaved = any(not column.is_in_runs and column.distinct <= count / 2 for column in ids)
+    named = [column for column in named if is_interleaved or not column.is_in_runs or column.distinct > count / 3]
+    return [
+        *sorted(named, key=lambda column: not column.counts_up),
+        *(column for column in columns if column.counts_up),
+    ]
 
 
 def _lists_objects(others: list[Column], groups: list[Array], points: Points) -> bool:
@@ -126,13 +107,15 @@ def _lists_objects(others: list[Column], groups: list[Array], points: Points) ->
     if any(matching(column.cells.take(rows), r"\.[a-zA-Z]{3,4}$").mean() > 0.5 for column in texts):
         return True
     of_objects = [column for column in varying if _OF_OBJECTS & {*words_of(column.name)}]
+    if len(rows) > 20 and np.isfinite(own := points.values[rows]).all() and comes_round(own) and not crossings(own):
+        return False
     if any("area" in words_of(column.name) for column in of_objects) or len(of_objects) > 1:
         return True
     # Landmarks may have a name each too, but they go round in order.
     names = [column for column in varying if is_id(column) and len(np.unique(column.codes[rows])) == len(rows)]
     if not (of_objects or names):
         return False
-    if any(column in texts for column in names) and any(usual_value(c, rows) is None for c in others if c not in names):
+    if any(column in texts for column in names) and any(c.usual_value(rows) is None for c in others if c not in names):
         return not any(column.counts_up for column in others) or bool(of_objects)
     try:
         return crossings(points.take(rows)) > len(rows) // 30
@@ -140,15 +123,12 @@ def _lists_objects(others: list[Column], groups: list[Array], points: Points) ->
         return bool(of_objects)
 
 
-def _check_width(table: Table, rows: Array) -> None:
-    if table.too_long[rows].any():
-        line, hint = table.lines[rows[table.too_long[rows].argmax()]], "separate the columns by semicolons"
-        raise bad_outline(f"line {line} has more values than there are columns; with decimal commas, {hint}")
-
-
 def _parts(rows: Array, order: Array | None, points: Points) -> list[Array]:
-    """Outlines without ids are parted where the numbers of their points start again."""
-    if order is None or len(np.unique(own := order[rows])) == len(rows):
+    """Outlines without ids are parted where the numbers of their points start again, or at empty lines."""
+    if order is None:
+        parts = np.split(rows, np.flatnonzero(np.diff(points.lines[rows]) > np.diff(rows)) + 1)
+        return parts if len(parts) > 1 and all(comes_round(points.values[part]) for part in parts) else [rows]
+    if len(np.unique(own := order[rows])) == len(rows):
         return [rows]
     starts = np.flatnonzero(np.diff(own) < 0) + 1
     parts = np.split(rows, starts) if (own[starts] == own[0]).all() else [rows]

@@ -46,6 +46,18 @@ class Column:
         return int(self.codes.max()) + 1
 
     @cached_property
+    def is_in_runs(self) -> bool:
+        return bool(np.count_nonzero(np.diff(self.codes)) < len(self.codes) / 3)
+
+    def usual_value(self, rows: Array) -> str | None:
+        """The value that it has along an outline, but for empty cells and a slip or two."""
+        rows = rows[self.is_filled[rows]]
+        for row in rows[[len(rows) // 2, 0]] if len(rows) else ():
+            if np.count_nonzero(self.codes[rows] != self.codes[row]) <= min(2, len(rows) / 4):
+                return str(self.cells[int(row)].as_py())
+        return None
+
+    @cached_property
     def counts_up(self) -> bool:
         """Whether the cells go 1, 2, 3, perhaps starting again. A few gaps are allowed."""
         whole = matching(self.cells, r"^\d{1,15}$")
@@ -64,6 +76,16 @@ class Table:
     """The rows that have numbers beyond the last column."""
     axes: tuple[int, int] | None
     """The columns that the header calls x and y."""
+
+    def notes(self, columns: list[Column], rows: Array) -> dict[str, str]:
+        values = ((column, column.usual_value(rows)) for column in columns)
+        return {column.name or f"column {self.columns.index(column) + 1}": value for column, value in values if value}
+
+    def problem_with(self, rows: Array) -> str | None:
+        if not self.too_long[rows].any():
+            return None
+        line = self.lines[rows[self.too_long[rows].argmax()]]
+        return f"line {line} has more values than there are columns; with decimal commas, separate them by semicolons"
 
 
 def read_table(text: str) -> Table | None:
@@ -159,7 +181,7 @@ def axes_of(names: list[str]) -> tuple[int, int] | None:
         min(
             (i for i, word in enumerate(words) if {axis, f"{axis}coord", f"{axis}pos"} & {*word}),
             default=None,
-            key=lambda i: len(words[i]),
+            key=lambda i: ("cent" in names[i].lower(), len(words[i]), words[i][-1] != axis),
         )
         for axis in "xy"
     )

@@ -33,6 +33,8 @@ class _Key:
 class _Specimen:
     blocks: dict[str, list[_Key]] = field(default_factory=lambda: {section: [] for section in _SECTIONS})
     others: dict[str, _Key] = field(default_factory=dict)
+    lost_start: int | None = None
+    """The line of its first point, if no LM stands before it."""
 
 
 def is_tps(text: str) -> bool:
@@ -40,7 +42,9 @@ def is_tps(text: str) -> bool:
 
 
 def read_tps(text: str) -> Iterator[Outline]:
-    lines = pc.utf8_trim(pc.split_pattern_regex(pa.array([text]), r"\r\n?|\n").flatten(), " \t\x1a\ufeff")
+    # Files that were joined without a last line break have a specimen's end and the next one's start on one line.
+    whole = pc.replace_substring_regex(pa.array([text]), r"((?:ID|SCALE|IMAGE)=[^\r\n=]*?)(LM=\d+[\r\n])", "\\1\n\\2")
+    lines = pc.utf8_trim(pc.split_pattern_regex(whole, r"\r\n?|\n").flatten(), " \t\x1a\ufeff")
     is_key = matching(lines, "=")
     # A line that starts with a word and holds no pair of coordinates is a remark.
     is_point = ~is_key & matching(lines, r"(?i)^[-+.,?\d\x{2212}]|^(na|nan|n/a|null|none|inf)\b")
@@ -70,6 +74,9 @@ def _specimens(keys: list[str], key_lines: Array, point_lines: Array) -> Iterato
             section = key.name
         else:
             specimen.others[key.name] = key
+            if key.rows.stop - key.rows.start >= 3 and not key.name.startswith(("var", "lm3")):
+                yield specimen
+                specimen, section = _Specimen(lost_start=int(point_lines[key.rows.start])), "lm"
     yield from filter(None, [specimen])
 
 
@@ -77,6 +84,8 @@ def _outline(specimen: _Specimen, points: Points) -> Outline:
     notes = {name: key.value for name, key in specimen.others.items() if key.value and name != "scale"}
     name = notes.get("id") or notes.get("image")
     try:
+        if specimen.lost_start:
+            raise bad_outline(f"line {specimen.lost_start}: points begin without an LM= before them")
         if "lm3" in specimen.others:
             raise bad_outline(f"line {specimen.others['lm3'].line}: the points are 3D")
         return Outline(_rings(specimen, points), name, notes, y_up=True, scale=_scale(specimen.others.get("scale")))

@@ -1,6 +1,7 @@
 """From a photo's annotations to its silhouettes."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from shapebeam.geometry.rings import Shape, polygon, signed_area, transformed
 from shapebeam.geometry.trace import trace
 from shapebeam.outlines.outline import crossings
 from shapebeam.silhouettes.appearance import appearance
-from shapebeam.silhouettes.files import open_image
+from shapebeam.silhouettes.files import ImageFile, open_image
 from shapebeam.silhouettes.objects import Silhouette
 from shapebeam.silhouettes.pictures import Picture, in_grey
 
@@ -23,6 +24,21 @@ _TURNS = {5: [[0, 1], [1, 0]], 6: [[0, -1], [1, 0]], 7: [[0, -1], [-1, 0]], 8: [
 """From stored to upright coordinates, for the orientations that swap width and height."""
 
 warnings.filterwarnings("ignore", category=DeprecationWarning, module="pycocotools")
+
+
+def by_page(annotations: Annotations, file: ImageFile) -> dict[int, Annotations]:
+    """For the pages that have any. Annotations that name no page are for all, and so are those of a lone picture."""
+    pages = file.pages()
+    if len(pages) < 2 or not any(note.position for note in annotations.objects):
+        return dict.fromkeys(pages, annotations)
+    found: dict[int, list[Annotation]] = {page: [] for page in pages}
+    for note in annotations.objects:
+        if note.position and (page := file.page_at(*note.position)) not in found:
+            found[pages[0]].append(replace(note, problem=f"it lies on page {page}, which the picture lacks"))
+        else:
+            for own in [page] if note.position else pages:
+                found[own].append(note)
+    return {page: replace(annotations, objects=notes) for page, notes in found.items() if notes}
 
 
 def annotated(annotations: Annotations, photo: Picture) -> list[Silhouette | BadInput]:

@@ -23,7 +23,7 @@ def flat_mask(picture: Picture, light: bool | None = None) -> Cutout | None:
         lighter = values > low
         if np.count_nonzero(lighter) == np.count_nonzero(values == high) or low == high:
             return _with_polarity(lighter.view(np.uint8), light)
-    if not picture.lossy and (labels := labelled(picture, channels)):
+    if not picture.lossy and (labels := labelled(picture, channels, bool(light))):
         return labels
     mask = _two_levels(channels, picture.lossy)
     return None if mask is None else _with_polarity(mask, light)

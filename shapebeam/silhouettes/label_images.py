@@ -12,13 +12,13 @@ _WHITE, _BLACK = -1, int(np.array([0, 0, 0, 255], np.uint8).view(np.int32)[0])
 _LEAST_TILES = 12  # Flat colours without a background. Fewer are more likely a picture's sky, ground and subject.
 
 
-def labelled(picture: Picture, channels: list[Array]) -> Cutout | None:
-    """Several exactly flat values, on a flat background or on none."""
+def labelled(picture: Picture, channels: list[Array], is_given: bool) -> Cutout | None:
+    """Several exactly flat values, on a flat background or on none. One that `is_given` is surely a mask."""
     if is_colour := len(channels) == 3:
         values = cv2.cvtColor(picture.pixels, cv2.COLOR_RGB2RGBA).view(np.int32)[..., 0]
     else:
         values = channels[0] if picture.values is None else picture.values
-    background, is_sure = _background(values, is_colour)
+    background, is_sure = _background(values, is_colour, is_given)
     mask = np.ones(values.shape, np.uint8) if background is None else (values != background).view(np.uint8)
     left, top, width, height = cv2.boundingRect(mask)
     step = max(1, max(width, height) // 1500)
@@ -31,17 +31,25 @@ def labelled(picture: Picture, channels: list[Array]) -> Cutout | None:
     return Cutout(mask, "labels", 1.0 if is_sure else 0.7, values)
 
 
-def _background(values: Array, is_colour: bool) -> tuple[float | None, bool]:
+def _background(values: Array, is_colour: bool, is_given: bool) -> tuple[float | None, bool]:
     """Its value, if there is one, and whether it fills the picture's edge."""
     kinds, counts = np.unique(border_of(values), return_counts=True)
     share, nothing = counts.max() / counts.sum(), _BLACK if is_colour else 0
+    if not is_colour and set(kinds.tolist()) <= {1, 2, 3} and _is_trimap(values):
+        return 2, True
     if share >= 0.9:
         return kinds[counts.argmax()], True
-    if not is_colour and nothing in kinds:
+    if nothing in kinds and (is_given or not is_colour or _VOC_VOID in kinds):
         return nothing, False  # Objects crowd the edge, as cells do.
     if share >= 0.5:
         return kinds[counts.argmax()], False
     return nothing if (values == nothing).any() else None, False
+
+
+def _is_trimap(values: Array) -> bool:
+    """Whether 3 is a band that parts an object of 1 from a background of 2 nearly everywhere."""
+    around = values[cv2.dilate((values == 1).view(np.uint8), disc(1)) > 0]
+    return bool((values.min(), values.max()) == (1, 3) and np.sum(around == 3) > 10 * np.sum(around == 2))
 
 
 def _flat_labels(values: Array, inside: Array) -> Array | None:
@@ -73,8 +81,10 @@ def _void(labels: Array, values: Array, mask: Array, background: float | None, i
         return _VOC_VOID
     if is_colour:
         void = _WHITE if background == _BLACK else None
-    elif len(labels) == 2 and np.abs(labels).max() <= 3:  # Object, background and band, in any order.
-        return next((label for label in labels if _is_band(values == label, mask)), None)
+    elif len(labels) == 2 and np.abs(labels).max() <= 3:
+        # A cell's body lies around its nucleus too, but is broader.
+        broadest = 3 if background == 2 else 0.4
+        return labels[1] if _is_band(values == labels[1], mask, broadest) else None
     else:
         void = next((label for label in labels[[-1, 0]] if label in (255, 65535, -1, -100)), None)
         if len(labels) == 2 and labels[0] in (127, 128):
@@ -82,11 +92,11 @@ def _void(labels: Array, values: Array, mask: Array, background: float | None, i
     return void if void is not None and background is not None and _is_band(values == void, mask) else None
 
 
-def _is_band(band: Array, mask: Array) -> bool:
-    """Whether it runs around the other objects, and is thin beside them."""
+def _is_band(band: Array, mask: Array, broadest: float = 0.9) -> bool:
+    """Whether it runs around the other objects, with at most `broadest` times their area."""
     objects = (mask > 0) & ~band
     around = (cv2.dilate(objects.view(np.uint8), disc(1)) > 0) & ~objects
-    return bool((around & band).sum() > 0.7 * around.sum() and band.sum() < 0.9 * objects.sum())
+    return bool((around & band).sum() > 0.7 * around.sum() and band.sum() < broadest * objects.sum())
 
 
 def objects_of(cutout: Cutout) -> list[Piece]:

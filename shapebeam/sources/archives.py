@@ -24,7 +24,7 @@ from shapebeam.schemas.settings import Selection
 from shapebeam.sources.entries import Content, Problem, Span, Zipped
 from shapebeam.sources.kinds import Kind, is_wanted, kind_of, readable, suffix_of, unwrapped
 from shapebeam.sources.tars import tar_members
-from shapebeam.sources.zips import zip_name
+from shapebeam.sources.zips import follows_another_zip, zip_name
 
 Members = Iterator[tuple[str, Content]]
 Keep = Callable[[str], bool]
@@ -148,7 +148,8 @@ class Walk:
         with tempfile.SpooledTemporaryFile(64 << 20) as copy:
             while not direct and (chunk := stream.read(1 << 20)):  # Its directory is at the end.
                 self._count(copy.write(chunk))
-            for member in (archive := zipfile.ZipFile(stream if direct else copy)).infolist():
+            archive = zipfile.ZipFile(stream if direct else copy)
+            for member in archive.infolist():
                 if stat.S_ISLNK(member.external_attr >> 16):
                     self.skipped["link"] += 1
                 elif not member.filename.endswith(("/", "\\")):
@@ -157,6 +158,8 @@ class Walk:
                     locked = Problem(Reason.UNSUPPORTED, "the file is encrypted") if member.flag_bits & 1 else None
                     place, opener = locked or (span if direct else None), partial(archive.open, member)
                     yield from self._member(prefix, zip_name(member), member.file_size, place, opener, depth)
+            if follows_another_zip(archive):
+                raise BadInput(Reason.DAMAGED_ARCHIVE, "it is several zips joined, of which only the last can be read")
 
     def _member(
         self, prefix: str, path: str, size: int, place: Content | None, opener: Callable[[], Any], depth: int

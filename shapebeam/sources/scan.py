@@ -76,6 +76,8 @@ class Scan:
         if pairing.outside:
             pairing.note(_outside(pairing.outside, pairing.wants))
         self._paired = {entry.file: entry for entry in (*pairing.stamped(archives), *pairing.pair(photos, excluded))}
+        if pairing.absent and not archives:  # Otherwise they may be within those.
+            self.skipped["annotated but not found"] = pairing.absent
 
     def portable(self) -> "Scan":
         """A copy that is small enough to send to the worker that lists an archive."""

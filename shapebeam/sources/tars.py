@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import IO, Self
 
 _END_MARK = 2 * tarfile.BLOCKSIZE
-_RECORDS = (tarfile.RECORDSIZE, *(1 << power for power in range(10, 21)))
-"""The sizes to a multiple of which programs pad an archive. The first is the usual one."""
+_RECORDS = (tarfile.RECORDSIZE, *(blocks * tarfile.BLOCKSIZE for blocks in (64, 126, 128, 256, 512, 1024, 2048)))
+"""The sizes to a multiple of which programs pad an archive."""
 
 
 class _Tar(tarfile.TarFile):
@@ -15,10 +15,10 @@ class _Tar(tarfile.TarFile):
     start = 0
     """Where the present archive starts, among several that were joined."""
 
-    def is_padding(self, records: tuple[int, ...]) -> bool:
-        length = self.offset - self.start
-        fills_record = any(length % record == 0 and self.zeros < record + _END_MARK for record in records)
-        return self.zeros == _END_MARK or (self.zeros > _END_MARK and fills_record)
+    def is_padding(self, spare_records: int = 0) -> bool:
+        length, zeros = self.offset - self.start, self.zeros - _END_MARK
+        fills_record = any(length % record == 0 and zeros < record + spare_records * _RECORDS[0] for record in _RECORDS)
+        return zeros == 0 or (zeros > 0 and fills_record)
 
     def damage(self) -> tarfile.ReadError:
         return tarfile.ReadError(f"it has zeros where a header should be, at byte {self.offset - self.zeros}")
@@ -28,7 +28,7 @@ class _Header(tarfile.TarInfo):
     @classmethod
     def fromtarfile(cls, tar: tarfile.TarFile) -> Self:
         assert isinstance(tar, _Tar)
-        start, follows_archive = tar.offset, tar.is_padding(_RECORDS[:1])
+        start, follows_archive = tar.offset, tar.is_padding()
         try:
             header = super().fromtarfile(tar)
         except tarfile.HeaderError as error:
@@ -48,7 +48,8 @@ def _check_end(tar: _Tar, error: tarfile.HeaderError) -> None:
         raise tarfile.ReadError(str(error)) from None
     if kind == "EOFHeaderError" and tar.zeros < max(_RECORDS) + _END_MARK:
         tar.zeros += tarfile.BLOCKSIZE
-    elif kind == "InvalidHeaderError" or not (tar.zeros < _END_MARK or tar.is_padding(_RECORDS)):
+    # `tar --concatenate` leaves a record more than it needs.
+    elif kind == "InvalidHeaderError" or not (tar.zeros < _END_MARK or tar.is_padding(spare_records=1)):
         raise tar.damage() from None
 
 

@@ -1,4 +1,4 @@
-"""The names in a zip, the same under every version of Python."""
+"""What zipfile leaves open: names that are the same under every version of Python, and zips that were joined."""
 
 import struct
 import zipfile
@@ -7,6 +7,7 @@ import zlib
 from shapebeam.base.delimited import decode
 
 _UTF_8_FLAG = 0x800
+_END_RECORD = 22  # Bytes.
 _UNICODE_PATH = 0x7075
 
 
@@ -28,3 +29,12 @@ def _unicode_path(extra: bytes, stored: bytes) -> bytes | None:
             return field[5:]
         start += 4 + size
     return None
+
+
+def follows_another_zip(archive: zipfile.ZipFile) -> bool:
+    """zipfile passes over whatever comes first, as it takes that for a program that unpacks the rest."""
+    start = min((member.header_offset for member in archive.infolist()), default=0)
+    if start < _END_RECORD or archive.fp is None:
+        return False
+    archive.fp.seek(start - _END_RECORD)
+    return archive.fp.read(4) == b"PK\5\6"

@@ -19,6 +19,7 @@ from shapebeam.labels import labelled
 from shapebeam.outlines import read_outlines
 from shapebeam.schemas.tables import EXTRACTION, ROWS, row_id
 from shapebeam.schemas.units import COORDINATE, UNNAMED, Scale, parse_length
+from shapebeam.silhouettes.annotated import by_page
 from shapebeam.silhouettes.batching import Outcome, Place, Queue, attempt
 from shapebeam.silhouettes.cutting import Cutting
 from shapebeam.silhouettes.files import open_image
@@ -110,8 +111,9 @@ def _read_image(entry: Entry, content: bytes, index: int, queue: Queue) -> Itera
     pages = file.pages()
     if not pages:
         yield (index, 0), _not_for_us(entry, BadInput(Reason.BLANK, "its pages hold nothing but text"))
-    for number in pages:
-        page = attempt(Cutting, file, number, given, entry.source.extraction)
+    each = by_page(given, file) if isinstance(given, Annotations) else dict.fromkeys(pages, given)
+    for number, own in each.items():
+        page = attempt(Cutting, file, number, own, entry.source.extraction)
         yield from queue.add((index, number), page, f"page {number}: " if len(pages) > 1 else "")
 
 

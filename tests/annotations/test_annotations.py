@@ -227,3 +227,20 @@ def test_other_json_is_refused_by_what_it_is(document, kind, tmp_path):
 def test_other_formats_are_refused_at_once(masks, kind, tmp_path):
     with pytest.raises(UsageError, match=kind):
         extracted(tmp_path, masks=masks)
+
+
+def test_selections_lie_on_their_own_pages(tmp_path):
+    rois = [roifile.ImagejRoi.frompoints(points, position=page) for points, page in [(LEFT, 0), (RIGHT, 2), (LEFT, 7)]]
+    pages = [Image.new("L", (400, 300))] * 3
+    files = {"a.zip": zip_of({f"{i}.roi": roi.tobytes() for i, roi in enumerate(rois)})}
+    files["a.tif"] = encoded(pages[0], "TIFF", save_all=True, append_images=pages[1:])
+    batch = extracted(write(tmp_path, files), masks="{stem}.zip")
+    assert (column(batch, "page"), column(batch, "shape_area")) == ([0, 2], AREAS)
+    assert "which the picture lacks" in reasons(batch)[0]
+
+
+def test_photos_under_their_names_before_upload_and_those_that_are_missing(tmp_path):
+    notes = coco("images/my%20leaf.jpg", "/data/upload/1/3f2a9c1b-a.jpg", "gone.jpg")
+    source = write(tmp_path / "in", {"my leaf.jpg": PHOTO, "a.jpg": PHOTO, "notes.json": notes})
+    report = shapebeam.ingest(source, tmp_path / "out", masks="notes.json")
+    assert (report.rows, report.skipped["annotated but not found"]) == (2, 1)

@@ -73,7 +73,7 @@ def test_a_changed_archive_loses_its_other_rows_unless_it_was_read_in_part(spare
         compared(database, store, ledger_of(store, {"a": "1", "t": "1"}), {"a": "1", "t": "2"})
         inventory = Inventory(database, store)
         inventory.add([part_of(store, (1, "a", "a"), (2, "t", "t/x"), (3, "t", "t/y"))])
-        changes = Changes(inventory, [part_of(store, (2, "t", "t/x"))], spared)
+        changes = Changes(inventory, [[part_of(store, (2, "t", "t/x"))]], spared)
         assert [piece.rows for piece in changes.pieces()] == left
         assert changes.removed == removed
 

@@ -196,3 +196,15 @@ def test_a_filter_says_why_it_cannot_compare(caplog):
     assert passing(["12 mm", "12"], "depth>3") == ["12"]
     assert "'12 mm'" in caplog.text
     assert passing(["12345678901234567890"], "depth=12345678901234567891") == []
+
+
+def test_an_id_that_counts_the_lines_is_not_the_key(tmp_path):
+    write(tmp_path, {"in/1.png": png(2), "in/2.png": png(3), "c.csv": "id,Scan,label\n1,2.png,axe\n2,1.png,awl\n"})
+    assert extracted(tmp_path / "in", labels=tmp_path / "c.csv").table["label"].to_pylist() == ["awl", "axe"]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_outlines_with_numbers_for_ids_go_by_those_or_by_their_places(first, tmp_path):
+    outlines = "id,x,y\n" + "".join(f"{i},{x},{y}\n" for i in (1, 2) for x, y in blob())
+    write(tmp_path, {"a.csv": outlines, "c": f"file,object,label\na.csv,{first},axe\na.csv,{first + 1},awl\n"})
+    assert extracted(tmp_path / "a.csv", labels=tmp_path / "c").table["label"].to_pylist() == ["axe", "awl"]

@@ -96,7 +96,7 @@ def test_a_thin_stalk_is_not_taken_for_a_second_pass(start):
     assert first_round(np.roll(points, start, 0)) == len(points)
 
 
-@given(st.sampled_from([0, 7, 19, 20, 33, 40, 59]), st.sampled_from(list(STRAYS) + ["beyond", "own line"]))
+@given(st.sampled_from([0, 7, 19, 20, 33, 40, 59]), st.sampled_from([*STRAYS, "beyond", "own line"]))
 def test_a_stray_cell_splits_no_outline(at, kind):
     rows = long_rows()
     if kind == "own line":
@@ -191,3 +191,33 @@ def test_a_large_file_is_computed_in_parts_and_stays_whole(tmp_path, monkeypatch
     write(source, {"more.tar": cut_short})
     assert shapebeam.reindex(out).failed == {"damaged_archive": 1}
     assert features(out).groupby("member")["embedding"].count().to_dict() == {"b.tps": 8, "more.tar/c.tps": 8}
+
+
+@pytest.mark.parametrize(("damage", "read"), [("", 2), ("LM 20\n", 2), ("LM=20\n", 3)])
+def test_a_specimen_without_its_first_line_gives_its_id_to_no_other(damage, read, tmp_path):
+    between = "" if read == 3 else "\n"
+    batch = extracted_file(tmp_path, "a.tps", tps().replace("leaf0\nLM=20\n", f"leaf0{between}{damage}"))
+    assert column(batch, "object_name")[0] == "leaf0"
+    assert (len(batch.table), len(batch.failures)) == (read, 3 - read)
+
+
+@pytest.mark.parametrize("header", ["id,side,x,y", "plant,leaf,x,y", "cell_id,t,x,y"])
+def test_two_columns_may_tell_outlines_apart(header):
+    rows = [[i, j, x, y] for i in (1, 2) for j in (1, 2) for x, y in SPECIMENS[j]]
+    assert areas_in(long_table(rows, header)) == pytest.approx(AREAS[1:] * 2, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("header", "values"), [("half", ["upper"] * 10 + ["lower"] * 10), ("landmark_name", "abcdefghijklmnopqrst")]
+)
+def test_a_column_about_the_points_splits_no_outline(header, values):
+    rows = [[row[0], values[i % 20], *row[2:4]] for i, row in enumerate(long_rows())]
+    assert areas_in(long_table(rows, f"specimen,{header},x,y")) == pytest.approx(AREAS, rel=1e-4)
+
+
+def test_outlines_side_by_side_or_between_empty_lines():
+    outlines = [blob(lobes=2), blob(500, lobes=3), blob(900, lobes=4)]
+    expected = pytest.approx(list(map(area_of, outlines)), rel=1e-4)
+    assert areas_in(long_table(np.hstack(outlines), "A.x,A.y,B.x,B.y,C.x,C.y")) == expected
+    assert areas_in("\n".join(map(text_of, outlines))) == expected
+    assert len(areas_in("\n".join(map(text_of, np.split(outlines[0], 2))))) == 1

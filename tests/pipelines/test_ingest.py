@@ -97,15 +97,15 @@ def test_a_collection_of_failures_alone_can_be_read_searched_and_filled(tmp_path
     [
         ("missing", "new", 1, "no such file"),
         ("*.gif", "new", 1, "no images or outlines"),
-        ("papers", "new", 1, "skipped: 1 .pdf"),
+        ("papers", "new", 1, "skipped: 1 .doc"),
         ("empty.zip", "new", 1, "no images or outlines"),
         ("a.png", "papers", 1, "not empty"),
         ("a.png", "empty.zip", 1, "is a file"),
-        ("papers/a.pdf", "papers", 2, "within --out"),
+        ("papers/a.doc", "papers", 2, "within --out"),
     ],
 )
 def test_wrong_places_are_one_line_errors(source, out, code, words, tmp_path, cli):
-    files = {"papers/a.pdf": b"mine", "empty.zip": zip_of({}), "a.png": png(0)}
+    files = {"papers/a.doc": b"mine", "empty.zip": zip_of({}), "a.png": png(0)}
     result = cli("ingest", write(tmp_path, files) / source, "--out", tmp_path / out)
     assert (result.code, result.err.count("\n"), words in result.err) == (code, 1, True)
     assert {str(p.relative_to(tmp_path)): p.read_bytes() for p in tmp_path.rglob("*") if p.is_file()} == files

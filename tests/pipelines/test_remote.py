@@ -111,11 +111,11 @@ def s3():
 def test_sources_and_collections_on_s3(s3, tmp_path):
     some = specimens([0], range(3))
     files = {"a [1].zip": zip_of(some), "b.tgz": tar_of(some, "w:gz"), "c.tar": tar_of(some), "壺 100%/z.png": png(2)}
-    for name, data in (files | {f"notes/{i}.pdf": b"" for i in range(1005)}).items():
+    for name, data in (files | {f"notes/{i}.doc": b"" for i in range(1005)}).items():
         s3.put_object(Bucket="bucket", Key=f"in/{name}", Body=data)
     s3.put_object(Bucket="bucket", Key="in/", Body=b"")  # As a web console makes a folder.
     report = shapebeam.ingest("s3://bucket/in/", out := "s3://bucket/in/out")
-    assert (report.rows, report.skipped, report.failed) == (10, {".pdf": 1005}, {})
+    assert (report.rows, report.skipped, report.failed) == (10, {".doc": 1005}, {})
     assert shapebeam.reindex(out).outcome == "unchanged"
     s3.delete_object(Bucket="bucket", Key="in/c.tar")
     assert shapebeam.reindex(out).removed == 3

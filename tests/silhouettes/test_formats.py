@@ -155,3 +155,24 @@ def test_cells_that_leave_no_background(kind, tmp_path):
 def test_a_smooth_shade_is_no_label_image(tmp_path):
     shade = np.linspace(200, 230, 400).astype("u1") * np.ones((300, 1), "u1")
     assert objects_in(np.where(MASKS[0], 20, shade), tmp_path) == pytest.approx([(MASKS[0] > 0).sum()], rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "values", [np.uint8([2, 1, 3]), np.uint8([[0, 0, 0], [128, 0, 0], [224, 224, 192]])], ids=["trimap", "VOC"]
+)
+def test_an_object_may_cover_most_of_the_edge_of_its_label_image(values, tmp_path):
+    inner = filled(blob(radius=290)) // 255
+    labels = np.where(cv2.dilate(inner, np.ones((11, 11))) > inner, 2, inner)
+    assert objects_in(values[labels], tmp_path) == pytest.approx([inner.sum()], rel=0.02)
+
+
+def test_a_cell_around_its_nucleus_is_no_band(tmp_path):
+    labels = filled(blob(radius=100)) // 255 + filled(blob(radius=78)) // 255
+    batch = extracted_file(tmp_path, "a.png", encoded(labels))
+    assert column(batch, "shape_area") == pytest.approx([(labels > 0).sum()], rel=0.02)
+
+
+@pytest.mark.parametrize("count", [3, 4])
+def test_a_short_stack_of_masks_that_was_saved_as_colour_planes(count, tmp_path):
+    data = tiff(MASKS[:count], photometric="rgb", planarconfig="separate")
+    assert column(extracted_file(tmp_path, "a.tif", data), "page") == list(range(count))

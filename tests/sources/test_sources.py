@@ -198,3 +198,8 @@ def test_a_zip_name_in_a_local_code_page_has_its_unicode_form_beside_it(tmp_path
     member.extra = struct.pack("<HH", 0x7075, len(field)) + field
     data = zip_of({member: png(0)}).replace(b"QQQQ/a.png", stored)
     assert members(extracted_file(tmp_path, "a.zip", data)) == ["ваза/a.png"]
+
+
+def test_zips_that_are_joined_are_not_half_read_in_silence(tmp_path):
+    (failure,) = extracted_file(tmp_path, "a.zip", zip_of(FILES) + zip_of({"b.png": png(0)})).failures
+    assert "several zips" in failure.reason

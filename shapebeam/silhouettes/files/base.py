@@ -19,6 +19,10 @@ class ImageFile(ABC):
         """The numbers of the pages that are pictures."""
         return [0]
 
+    def page_at(self, channel: int, layer: int, frame: int) -> int:
+        """The page of a stack that has this place, as ImageJ counts."""
+        return channel + layer + frame
+
     def picture(self, page: int = 0, detail: int | None = DETAIL) -> Picture:
         """A format that can save time by it gives fewer pixels than it has, but at least `detail` a side."""
         with decoding():

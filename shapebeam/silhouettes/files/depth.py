@@ -8,9 +8,9 @@ from shapebeam.silhouettes.pictures import Picture
 
 
 def deep_picture(values: Array, alpha: Array | None = None) -> Picture:
-    """`values` are grey (h, w) or RGB (h, w, 3), of any type. What is not a number counts as 0."""
+    """`values` are grey (h, w) or RGB (h, w, 3), of any type. NaN, and the huge marks for no data, count as 0."""
     values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
-    if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+    if values.dtype.kind == "f" and not (finite := np.abs(values) < np.float64(1e30)).all():
         values = np.where(finite, values, 0)
     height, width = values.shape[:2]
     if values.dtype == np.uint8:

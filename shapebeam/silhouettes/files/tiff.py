@@ -55,7 +55,9 @@ class TiffFile(ImageFile):
         page = self._pages[0]
         if len(self._pages) > 1 or self._is_cut_short:
             return 1
-        if page.imagedepth > 1 or not page.is_final:
+        if self._planes_are_pages:
+            layers = page.samplesperpixel
+        elif page.imagedepth > 1 or not page.is_final:
             layers = page.imagedepth
         elif '"truncated": true' in page.description:
             layers = math.prod(json.loads(page.description)["shape"]) // page.size
@@ -64,11 +66,23 @@ class TiffFile(ImageFile):
         check_pages(layers)
         return max(int(layers), 1)
 
+    @cached_property
+    def _planes_are_pages(self) -> bool:
+        """NumPy's users save a stack of three or four masks, and get the colour planes of one picture."""
+        page = self._pages[0]
+        if not (page.is_shaped and page.shaped[0] > 1 and page.imagedepth == 1):
+            return False
+        return bool(np.mean(self._volume[..., 1:, :] == self._volume[..., :-1, :]) > 0.9)
+
     def pages(self) -> list[int]:
         if self._layers > 1:
             return list(range(self._layers))
         pictures = [number for number, page in enumerate(self._pages) if not _is_extra(page)] or [0]
         return [*pictures, len(self._pages)] if self._is_cut_short else pictures
+
+    def page_at(self, channel: int, layer: int, frame: int) -> int:
+        sizes = self._file.imagej_metadata or {}
+        return int(channel + sizes.get("channels", 1) * (layer + sizes.get("slices", 1) * frame))
 
     def resolution(self, page: int) -> Scale | None:
         with suppress(ArithmeticError, LookupError, TypeError, ValueError):
@@ -105,6 +119,8 @@ class TiffFile(ImageFile):
 
     def _layer(self, number: int) -> Array:
         page = self._pages[0]
+        if self._planes_are_pages:
+            return _interleaved(self._volume[number])
         if page.imagedepth > 1:
             return _interleaved(self._volume[:, number])
         start, kind = page.dataoffsets[0] + number * page.nbytes, page.dtype.newbyteorder(self._file.byteorder)
@@ -114,7 +130,7 @@ class TiffFile(ImageFile):
 
     @cached_property
     def _volume(self) -> Array:
-        check_pixels(self._pages[0].size)
+        check_pixels(self._pages[0].size / 4)
         volume: Array = self._pages[0].asarray(squeeze=False, maxworkers=1)
         return volume
 
@@ -154,6 +170,8 @@ def _interleaved(planes: Array) -> Array:
 def _from_samples(samples: Array, page: Any) -> Picture:
     samples = upright(samples, page.tags.valueof("Orientation", 1))
     samples = samples * np.uint8(255) if samples.dtype == bool and page.photometric != PHOTOMETRIC.PALETTE else samples
+    if "GDAL_NODATA" in page.tags and samples.dtype.itemsize > 1 and not (missing := samples == page.nodata).all():
+        samples = np.where(missing, np.nanmin(samples[~missing]), samples)
     samples, alpha = np.abs(samples) if samples.dtype.kind == "c" else samples, None
     if samples.shape[2] > 1 and page.extrasamples[-1:] in ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,)):
         samples, cover = samples[..., :-1], samples[..., -1]
@@ -163,7 +181,7 @@ def _from_samples(samples: Array, page: Any) -> Picture:
     if page.photometric == PHOTOMETRIC.PALETTE and page.bitspersample <= 8:
         palette = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
         return deep_picture(palette.astype(np.uint8)[samples[..., 0].astype(np.uint8)], alpha)
-    if page.photometric == PHOTOMETRIC.RGB or samples.shape[2] == 3:
+    if samples.shape[2] == 3 or (page.photometric == PHOTOMETRIC.RGB and samples.shape[2] > 3):
         return deep_picture(samples[..., :3], alpha)
     if samples.shape[2] > 1:  # A microscope's channels. An object may show in any of them.
         channels = (deep_picture(samples[..., channel]).pixels for channel in range(samples.shape[2]))

@@ -49,8 +49,12 @@ class ClassNames:
 
     def _above(self) -> Iterator[tuple[str, bytes]]:
         folders = Path(self._root).parents[:_FOLDERS_ABOVE] if self._root.startswith("/") else ()
-        paths = (folder / name for folder in folders for name in _USUAL_NAMES)
-        return ((str(path), path.read_bytes()) for path in paths if path.is_file())
+        for folder in folders:
+            usual = [folder / name for name in _USUAL_NAMES]
+            for path in [*usual, *sorted(folder.glob("*.yaml"))]:
+                is_small = path.is_file() and path.stat().st_size <= limits.SIDECAR_BYTES
+                if is_small and (path in usual or b"train:" in path.read_bytes()):
+                    yield str(path), path.read_bytes()
 
 
 def _first(files: Iterable[tuple[str, bytes]]) -> tuple[str, ...]:

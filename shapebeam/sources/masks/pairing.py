@@ -32,6 +32,8 @@ class Pairing:
         self.outside = self._template.outside if self._template else None
         self._files: dict[str, Entry] = {}
         """By their members in lower case."""
+        self.absent = 0
+        """How many images of COCO files were not among the photos that were paired."""
 
     def wants(self, member: str) -> bool:
         if (template := self._template) is None:
@@ -107,8 +109,9 @@ class Pairing:
 
     def _by_coco_files(self, template: Template, photos: list[Entry], excluded: Sequence[str]) -> list[Entry]:
         groups: dict[str | None, list[int]] = defaultdict(list)
+        only = next(iter(self._files.values())) if len(self._files) == 1 else None
         for place, photo in enumerate(photos):
-            file = self._find(template, photo.member)
+            file = self._find(template, photo.member) or only
             groups[file.member.lower() if file else None].append(place)
         paired: dict[int, Entry] = {}
         for member, places in groups.items():
@@ -122,7 +125,9 @@ class Pairing:
         return [paired[place] for place in range(len(photos))]
 
     def _annotated(self, coco: Coco, photos: list[Entry], excluded: Sequence[str], stamp: str) -> list[Entry]:
-        found = coco.annotations([self._path(member) for member in (*(photo.member for photo in photos), *excluded)])
+        paths = [self._path(member) for member in (*(photo.member for photo in photos), *excluded)]
+        found = coco.annotations(paths)
+        self.absent += coco.absent(paths)
         paired = []
         for photo, notes in zip(photos, found, strict=False):
             if isinstance(photo.content, Problem):
