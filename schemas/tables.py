@@ -31,6 +31,7 @@ CONTENT = pa.schema(
     {
         "sha256": pa.string(),
         "content_key": pa.int64(),
+        "bytes": pa.int64(),
         "page": pa.int32(),
         "object": pa.int32(),
         "object_name": pa.string(),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from shapebeam.base.errors import ConflictError, ShapebeamError, UsageError
     from shapebeam.collection.status import status
+    from shapebeam.copies.duplicates import duplicates
     from shapebeam.datasets.loader import ViewDataset
     from shapebeam.evaluation.evaluate import evaluate
     from shapebeam.learning.train import train
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from shapebeam.pipelines.watch import watch
     from shapebeam.searching.searcher import Searcher, search
     from shapebeam.typology.cluster import cluster
-    from shapebeam.typology.duplicates import duplicates
     from shapebeam.web.app import serve
 
 # Imported on first use, so that `--help` does not wait for PyTorch.
@@ -45,7 +45,7 @@ _HOMES = {
     "pipelines.watch": "watch",
     "searching.searcher": "Searcher search",
     "typology.cluster": "cluster",
-    "typology.duplicates": "duplicates",
+    "copies.duplicates": "duplicates",
     "web.app": "serve",
 }
 __all__ = [

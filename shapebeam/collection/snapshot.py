@@ -145,16 +145,6 @@ class Collection:
             exact.append(ids[distances.argsort()[:most]])
         return np.concatenate(exact)
 
-    def neighbours(self, k: int, least: float) -> Array:
-        """Pairs of positions: each row with those of its `k` nearest whose cosine is about `least` or more."""
-        pairs = [np.empty((0, 2), np.int64)]
-        for page, start in zip(self.pages, self._starts, strict=False):
-            for index in self.indexes:
-                distances, ids = index.close_to(page.vectors, k)
-                rows, places = np.nonzero((distances <= 2 * (1 - least)) & (ids >= 0))
-                pairs.append(np.c_[start + rows, self.positions(ids[rows, places])])
-        return np.concatenate(pairs)
-
     def table(self, columns: Sequence[str]) -> pa.Table:
         """Some of the pages' columns, in order of position, without copying them."""
         schema = pa.schema(map(ROWS.field, columns))

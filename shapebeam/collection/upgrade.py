@@ -14,7 +14,7 @@ from shapebeam.schemas.tables import ROWS
 from shapebeam.schemas.units import COORDINATE, PIXEL, UNNAMED, Scale
 
 _SCALES = ("scale", "unit", "own_scale")
-LEFT_EMPTY = ("object_name",)
+LEFT_EMPTY = ("bytes", "object_name")
 """Later columns that only reading the file again can fill."""
 _ADDED = ("extraction", *LEFT_EMPTY, *_SCALES)
 

@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from shapebeam.base.arrays import Array
 from shapebeam.collection.snapshot import Collection
+from shapebeam.copies.grouping import find_copies
 from shapebeam.schemas.dataset import SIDES, SplitSettings
 from shapebeam.schemas.tables import hash63
 from shapebeam.splitting.groups import group_values, image_keys
 from shapebeam.splitting.splits import connected, split_groups
-from shapebeam.typology.copies import find_copies
 
 KEYS = ["id", "member", "label", "fields", "sha256", "page", "object", "method"]
 
@@ -37,7 +37,8 @@ def place(collection: Collection, settings: SplitSettings, earlier: pa.Table | N
     labels = pc.index_in(table["label"], names).fill_null(len(names)).to_numpy()
     images = _hashed(table, settings.seed)
     shared = [group_values(table, settings.group)] if settings.group else []
-    copies = None if settings.identical_only else np.c_[np.arange(len(table)), find_copies(collection)]
+    found = find_copies(collection, cautious=True)
+    copies = None if settings.identical_only else np.r_[np.c_[np.arange(len(table)), found.leaders], found.possible]
     groups = connected(len(table), [images, *shared], copies)
     fixed = np.full(len(table), -1) if earlier is None else _earlier_sides(table, images, earlier, settings)
 

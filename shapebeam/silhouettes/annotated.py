@@ -14,7 +14,6 @@ from shapebeam.geometry.raster import draw
 from shapebeam.geometry.rings import Shape, polygon, signed_area, transformed
 from shapebeam.geometry.trace import trace
 from shapebeam.outlines.outline import crossings
-from shapebeam.silhouettes.appearance import appearance
 from shapebeam.silhouettes.files import ImageFile, open_image
 from shapebeam.silhouettes.objects import Silhouette
 from shapebeam.silhouettes.pictures import Picture, in_grey
@@ -54,8 +53,7 @@ def annotated(annotations: Annotations, photo: Picture) -> list[Silhouette | Bad
         if size != upright:
             turn = np.array(_TURNS[photo.orientation])
             shape = transformed(shape, turn, (turn.sum(1) < 0) * upright)
-        looks = appearance(photo, shape, "annotation")
-        results.append(Silhouette(shape, "annotation", 1.0, 0, note.number, upright, note.notes, looks, name=note.name))
+        results.append(Silhouette(shape, "annotation", 1.0, 0, note.number, upright, note.notes, name=note.name))
     return results
 
 

@@ -1,55 +1,145 @@
-"""A perceptual fingerprint of what a photo shows within and around its silhouette.
+"""The fingerprint of a shape and its picture, which `schemas/fingerprint.py` describes."""
 
-It samples colours on rings about the silhouette's centre, so turning the photo only shifts it.
-"""
-
-from collections.abc import Sequence
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from shapebeam.base.arrays import Array
-from shapebeam.geometry.rings import Shape
-from shapebeam.silhouettes.pictures import Picture, in_colour, shrunk
+from shapebeam.base.arrays import Array, compiled
+from shapebeam.geometry.raster import fill
+from shapebeam.geometry.rings import Shape, packed
+from shapebeam.schemas import fingerprint
+from shapebeam.schemas.fingerprint import VIEW
+from shapebeam.silhouettes.margins import within_margins
+from shapebeam.silhouettes.pictures import Picture, in_grey
+from shapebeam.silhouettes.thumbnails import FINE, close_up_of, sampled, store
 
-RINGS, SPOKES = 5, 32
-_SPOTS = np.outer(np.linspace(0.2, 0.95, RINGS), np.exp(2j * np.pi * np.arange(SPOKES) / SPOKES))
-_RADIUS = 24  # Pixels that the object is brought down to.
-OF_FRAME = ("scene", "saliency", "learned")
-"""These methods may cut two copies of a photo differently, so the rings lie about the frame's centre."""
-
-
-def appearance(picture: Picture, shape: Shape, method: str) -> bytes:
-    moments = cv2.moments(shape[0] * np.float32(picture.pixels.shape[1] / picture.width))
-    area = max(moments["m00"], 1e-9)
-    x, y, radius = moments["m10"] / area, moments["m01"] / area, np.sqrt(area / np.pi) + 1
-    if method in OF_FRAME:
-        y, x = picture.pixels.shape[0] / 2, picture.pixels.shape[1] / 2
-        radius = min(x, y)
-    left, top = max(int(x - 1.3 * radius), 0), max(int(y - 1.3 * radius), 0)
-    window = np.s_[top : int(y + 1.3 * radius) + 1, left : int(x + 1.3 * radius) + 1]
-    crop = picture.pixels[window]
-    small = in_colour(shrunk(crop, 3 * _RADIUS))
-    if picture.alpha is not None:  # What lies under transparent pixels is no part of the picture.
-        small = small * (shrunk(picture.alpha[window], 3 * _RADIUS)[..., None] > 127)
-    scale = max(small.shape[:2]) / max(crop.shape[:2])
-    spots = ((complex(x - left, y - top) + radius * _SPOTS) * scale - (0.5 + 0.5j)).astype(np.complex64)
-    soft = cv2.GaussianBlur(small, (0, 0), 0.07 * radius * scale)
-    return cv2.remap(
-        soft, spots.real.copy(), spots.imag.copy(), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-    ).tobytes()
+FLAT_METHODS = ("mask", "labels", "outline")
+"""The shape is all that these show."""
+_PATCH = 24  # Half the side of the patch on the outline whose sharpness is judged.
 
 
-def invariants(fingerprints: Sequence[bytes]) -> Array:
-    """Vectors that turning and mirroring leave alone, by which to find likely copies."""
-    rings = np.frombuffer(b"".join(fingerprints), np.uint8).reshape(-1, RINGS, SPOKES, 3).astype(np.float32)
-    return np.abs(np.fft.rfft(rings, axis=2)[:, :, :4]).reshape(len(rings), 12 * RINGS) / SPOKES
+class Appearance:
+    """Of one picture, for any of its shapes."""
+
+    def __init__(self, picture: Picture, method: str, several: bool = False) -> None:
+        self._picture, self._is_flat, self._several = picture, method in FLAT_METHODS, several
+        self._pixels = picture.pixels if picture.alpha is None else _flattened(picture.pixels, picture.alpha)
+        self._zoom = picture.pixels.shape[1] / picture.width
+
+    def of(self, shape: Shape) -> bytes:
+        views = np.zeros(2 if not self._is_flat or self._several else 1, VIEW)
+        points, starts = packed(shape)
+        x, y, radius = views[0]["x"], views[0]["y"], views[0]["radius"] = close_up_of(points, starts)
+        fine = self._sampled(x, y, radius)
+        if self._is_flat:
+            within = self._within(x, y, radius)
+            store(views[0], _light_on_black(in_grey(fine), _drawn(points, starts, x, y, radius), within))
+        else:
+            store(views[0], fine, self._within(x, y, radius))
+        if len(views) > 1:
+            views[1] = self._whole
+        views["quality"], views["traits"] = self._picture.quality, self._traits(shape)
+        return views.tobytes()
+
+    @cached_property
+    def _corners(self) -> Array | None:
+        corners = None if self._is_flat else within_margins(self._pixels)
+        return None if corners is None else corners * (self._picture.width, self._picture.height)
+
+    @cached_property
+    def _whole(self) -> Array:
+        """About the largest circle in the picture, as that is what any turn leaves of it."""
+        width, height = self._picture.width, self._picture.height
+        x, y, radius = width / 2, height / 2, min(width, height) / 2
+        if self._corners is not None:
+            x, y, _ = close_up_of(*packed([self._corners]))
+            radius = cv2.pointPolygonTest(self._corners.astype(np.float32), (x, y), True) + 0.003 * max(width, height)
+        view = np.zeros((), VIEW)
+        view["x"], view["y"], view["radius"] = x, y, radius
+        store(view, self._sampled(x, y, radius), self._within(x, y, radius))
+        return view
+
+    def _sampled(self, x: float, y: float, radius: float) -> Array:
+        return sampled(self._pixels, x * self._zoom, y * self._zoom, radius * self._zoom)
+
+    def _within(self, x: float, y: float, radius: float) -> Array:
+        """Which pixels of a sampled square show the picture."""
+        width, height = self._picture.width, self._picture.height
+        corners = (
+            np.array([(0, 0), (width, 0), (width, height), (0, height)]) if self._corners is None else self._corners
+        )
+        places = ((corners - (x - radius, y - radius)) * FINE / (2 * radius) - 0.5).clip(-1e5, 1e5)
+        return cv2.fillConvexPoly(np.zeros((FINE, FINE), np.uint8), (places * 16).astype(np.int32), (1,), shift=4)
+
+    def _traits(self, shape: Shape) -> int:
+        x, y = (max(int(place * self._zoom), _PATCH) for place in shape[0][len(shape[0]) // 8])
+        patch = self._pixels[y - _PATCH : y + _PATCH, x - _PATCH : x + _PATCH]
+        is_sharp, is_two_level = _grain(np.ascontiguousarray(in_grey(patch))) if patch.size else (False, False)
+        return (
+            fingerprint.IS_SHARP * (is_sharp and self._zoom == 1)
+            | fingerprint.IS_TWO_LEVEL * is_two_level
+            | fingerprint.HAS_FILL * (self._corners is not None)
+            | fingerprint.HAS_SEVERAL * self._several
+        )
 
 
-def difference(a: bytes, b: bytes) -> float:
-    """The mean difference in levels of 255, at the best turn and mirroring."""
-    first, second = (np.frombuffer(data, np.uint8).reshape(RINGS, SPOKES, 3).astype(np.float32) for data in (a, b))
-    waves = np.fft.rfft(np.stack([second, second[:, ::-1]]), axis=2)
-    turned: Array = np.fft.irfft(waves, 4 * SPOKES, axis=2) * 4
-    at = (4 * np.arange(SPOKES) + np.arange(4 * SPOKES)[:, None]) % (4 * SPOKES)
-    return float(np.abs(turned[:, :, at] - first[:, None]).mean((1, 3, 4)).min())
+def appearance_of_shape(shape: Shape, has_pixels: bool = False) -> bytes:
+    """For an outline, or for a picture that is out of reach."""
+    view, (points, starts) = np.zeros((), VIEW), packed(shape)
+    view["x"], view["y"], view["radius"] = place = close_up_of(points, starts)
+    store(view, _drawn(points, starts, *place))
+    view["quality"], view["traits"] = fingerprint.LOSSLESS, 0 if has_pixels else fingerprint.IS_OUTLINE
+    return view.tobytes()
+
+
+def _flattened(pixels: Array, alpha: Array) -> Array:
+    """On white, as most programs would save it, unless the object is white itself."""
+    cover = alpha if pixels.ndim == 2 else cv2.merge([alpha] * 3)
+    shown = cv2.multiply(pixels, cover, scale=1 / 255)
+    return shown if min(cv2.mean(pixels, alpha)[: pixels.size // alpha.size]) > 230 else cv2.add(shown, 255 - cover)
+
+
+@compiled
+def _drawn(points: Array, starts: Array, x: float, y: float, radius: float) -> Array:
+    picture = np.empty((FINE, FINE), np.uint8)
+    moved = (points - np.array([x - radius, y - radius])) * (FINE / (2 * radius))
+    fill(np.minimum(np.maximum(moved, 0.0), float(FINE)), starts, picture)
+    return picture
+
+
+@compiled
+def _light_on_black(grey: Array, drawn: Array, within: Array) -> Array:
+    """A mask in either polarity and any two levels. Beyond the picture it has background."""
+    inner = outer = 0.0
+    inside = outside = 1e-9
+    for y in range(FINE):
+        for x in range(FINE):
+            if within[y, x] and drawn[y, x] > 200:
+                inner, inside = inner + grey[y, x], inside + 1
+            elif within[y, x] and drawn[y, x] == 0:
+                outer, outside = outer + grey[y, x], outside + 1
+    if min(inside, outside) < 20 or abs(inner / inside - outer / outside) < 0.5:
+        return drawn
+    result, gain = drawn.copy(), 255 / (inner / inside - outer / outside)
+    for y in range(1, FINE - 1):
+        for x in range(1, FINE - 1):
+            if within[y - 1, x] and within[y + 1, x] and within[y, x - 1] and within[y, x + 1]:
+                result[y, x] = min(max((grey[y, x] - outer / outside) * gain + 0.5, 0.0), 255.0)
+    return result
+
+
+@compiled
+def _grain(patch: Array) -> tuple[bool, bool]:
+    """Whether it has steps from one pixel to the next in neighbouring columns, and whether it has two levels."""
+    steps = np.zeros(patch.shape[1])
+    jolts, low, high, between = 0.0, patch.min(), patch.max(), 0
+    for y in range(patch.shape[0]):
+        for x in range(1, patch.shape[1] - 2):
+            a, b, c, d = float(patch[y, x - 1]), float(patch[y, x]), float(patch[y, x + 1]), float(patch[y, x + 2])
+            steps[x] += (c - b) ** 2
+            jolts += (d - 3 * c + 3 * b - a) ** 2
+            between += low < patch[y, x] < high
+    # Enlarging by repeating pixels leaves sharp steps, but never side by side.
+    is_fine = np.minimum(steps[1:], steps[:-1]).sum() > 0.3 * steps.sum()
+    return is_fine and jolts > 3 * steps.sum() > 30 * patch.size, between == 0

@@ -16,6 +16,7 @@ from shapebeam.schemas.settings import Extraction, Method, Objects
 from shapebeam.schemas.units import PIXEL, Scale, parse_length
 from shapebeam.silhouettes import ink, photos
 from shapebeam.silhouettes.annotated import annotated
+from shapebeam.silhouettes.appearance import Appearance
 from shapebeam.silhouettes.choose import cut_by_rule
 from shapebeam.silhouettes.confidence import confidence
 from shapebeam.silhouettes.cutout import WHOLE, Cutout, Window, above, pieces_of
@@ -157,10 +158,14 @@ class Cutting:
             found = (
                 self._of_objects(second or self._first) if self._several else [self._of_subject(self._first, second)]
             )
-        scale = self._scale()
-        if scale == PIXEL and not self._number:
-            return list(found)
-        return [replace(one, page=self._number, scale=scale) if isinstance(one, Silhouette) else one for one in found]
+        shapes = [one for one in found if isinstance(one, Silhouette)]
+        looks, scale = Appearance(self.picture, shapes[0].method if shapes else "", len(shapes) > 1), self._scale()
+        return [
+            one
+            if isinstance(one, BadInput)
+            else replace(one, page=self._number, scale=scale, appearance=looks.of(one.shape))
+            for one in found
+        ]
 
     def _of_mask(self, cutout: Cutout) -> list[Silhouette]:
         shape, forced = self._shape, self.settings.silhouette == Method.DRAWING

@@ -11,7 +11,6 @@ from shapebeam.base.reasons import Reason
 from shapebeam.geometry.rings import Shape, signed_area
 from shapebeam.geometry.trace import trace
 from shapebeam.schemas.units import PIXEL, Scale
-from shapebeam.silhouettes.appearance import appearance
 from shapebeam.silhouettes.cutout import Cutout, Piece
 from shapebeam.silhouettes.label_images import objects_of
 from shapebeam.silhouettes.order import reading_order
@@ -19,7 +18,6 @@ from shapebeam.silhouettes.pictures import Picture
 
 _LEAST_PIXELS = 16
 _LEAST_SHARE = 0.004  # Of the largest object.
-_PHOTOS = ("backdrop", "scene", "saliency", "learned", "given", "annotation")
 
 
 @dataclass(frozen=True)
@@ -51,10 +49,8 @@ def placed(picture: Picture, cutout: Cutout, shape: Shape, confidence: float = 1
     stretch = (np.multiply(window[2:], size) - corner) / cutout.mask.shape[::-1]
     if corner.any() or (stretch != 1).any():
         shape = [(ring * stretch + corner).astype(np.float32) for ring in shape]
-    is_photo = cutout.method in _PHOTOS or picture.alpha is not None
-    looks = appearance(picture, shape, cutout.method) if is_photo else None
     confidence = min(confidence, cutout.confidence)
-    return Silhouette(shape, cutout.method, confidence, number=number, size=size, appearance=looks)
+    return Silhouette(shape, cutout.method, confidence, number=number, size=size)
 
 
 def plausibility(shape: Shape) -> float:

@@ -6,9 +6,12 @@ import cv2
 import numpy as np
 
 from shapebeam.base.arrays import Array
+from shapebeam.schemas.fingerprint import LOSSLESS
 
 DETAIL = 1000
 """A large JPEG is first decoded only to this many pixels a side or more, which is much faster."""
+SOME_LOSS = 80
+"""The quality of a lossy picture whose file does not say."""
 FINEST = 4096
 """Pixels a side, at which edges are placed and drawings are cleaned."""
 
@@ -23,9 +26,14 @@ class Picture:
     alpha: Array | None = None
     values: Array | None = None
     """The numbers in the file, where they are finer than `pixels` shows."""
-    lossy: bool = False
+    quality: int = LOSSLESS
+    """From 1 to 100 as JPEG counts it, unless the file has lost nothing."""
     orientation: int = 1
     """How the file stores it, by EXIF's numbers."""
+
+    @property
+    def lossy(self) -> bool:
+        return self.quality != LOSSLESS
 
 
 def upright(pixels: Array, orientation: int) -> Array:

@@ -20,12 +20,13 @@ from shapebeam.outlines import read_outlines
 from shapebeam.schemas.tables import EXTRACTION, ROWS, row_id
 from shapebeam.schemas.units import COORDINATE, UNNAMED, Scale, parse_length
 from shapebeam.silhouettes.annotated import by_page
+from shapebeam.silhouettes.appearance import appearance_of_shape
 from shapebeam.silhouettes.batching import Outcome, Place, Queue, attempt
 from shapebeam.silhouettes.cutting import Cutting
 from shapebeam.silhouettes.files import open_image
 from shapebeam.silhouettes.given import GivenMasks
 from shapebeam.silhouettes.objects import Silhouette
-from shapebeam.sources.entries import Entry
+from shapebeam.sources.entries import Entry, size_of
 from shapebeam.sources.kinds import Kind, kind_of, suffix_of, unwrapped
 from shapebeam.sources.masks.coco import NOT_ANNOTATED
 from shapebeam.stages.batch import Batch
@@ -66,8 +67,23 @@ def _content(entry: Entry, found: Silhouette) -> tuple[object, ...]:
     points = np.concatenate(found.shape) if len(found.shape) > 1 else found.shape[0]
     low, high = points.min(0), points.max(0)
     return (
-        *(entry.sha256, entry.content_key, found.page, found.number, found.name, found.notes or None, *found.size),
-        *(found.method, EXTRACTION, found.confidence, found.appearance, [*low.tolist(), *(high - low).tolist()]),
+        *(
+            entry.sha256,
+            entry.content_key,
+            size_of(entry.content),
+            found.page,
+            found.number,
+            found.name,
+            found.notes or None,
+            *found.size,
+        ),
+        *(
+            found.method,
+            EXTRACTION,
+            found.confidence,
+            found.appearance or appearance_of_shape(found.shape),
+            [*low.tolist(), *(high - low).tolist()],
+        ),
         *(*sizes_of(found.shape, found.scale), found.scale),
     )
 

@@ -11,6 +11,7 @@ from shapebeam.base.arrays import Array
 from shapebeam.base.errors import ShapebeamError, UsageError
 from shapebeam.base.storage import Location
 from shapebeam.collection.filters import Filter
+from shapebeam.copies.duplicates import copy_groups
 from shapebeam.geometry.canvas import frame
 from shapebeam.geometry.rings import Shape, packed
 from shapebeam.geometry.shapes import Shapes
@@ -22,7 +23,6 @@ from shapebeam.searching.queries import batch_of
 from shapebeam.searching.searcher import Searcher
 from shapebeam.stages.extract import extract
 from shapebeam.typology.cluster import sampled
-from shapebeam.typology.duplicates import copy_groups
 from shapebeam.typology.morphospace import Morphospace
 from shapebeam.web import models
 

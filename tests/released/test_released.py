@@ -12,7 +12,7 @@ from helpers import features, png, write
 import shapebeam
 
 MADE_IN = "/tmp/format-1"
-ADDED = ["extraction", "object_name", "scale", "unit", "own_scale"]
+ADDED = ["bytes", "extraction", "object_name", "scale", "unit", "own_scale"]
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ import numpy as np
 from shapebeam.base.arrays import Array
 from shapebeam.schemas.manifest import Shard
 
-_COPY_PROBES = 3  # Near copies lie in the same list or the next.
 
 
 class OpenIndex:
@@ -38,13 +37,6 @@ class OpenIndex:
                 break
         count = wanted if ids[0, -1] >= 0 else np.count_nonzero(ids >= 0)
         return distances[0, :count], ids[0, :count]
-
-    def close_to(self, vectors: Array, k: int) -> tuple[Array, Array]:
-        """The same for many rows at once, where only near copies matter."""
-        found: tuple[Array, Array] = self._index.search(
-            vectors[:, : self._size], k, params=self._settings(_COPY_PROBES)
-        )
-        return found
 
     def _settings(self, probes: int, selector: Any = None) -> Any:
         if selector:

@@ -14,15 +14,17 @@ from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 from shapebeam.base import limits
 from shapebeam.base.errors import BadInput
 from shapebeam.base.reasons import Reason
+from shapebeam.schemas.fingerprint import LOSSLESS
 from shapebeam.schemas.units import Scale
 from shapebeam.silhouettes.files.base import ImageFile, check_pixels
 from shapebeam.silhouettes.files.depth import deep_picture
-from shapebeam.silhouettes.pictures import Picture
+from shapebeam.silhouettes.pictures import SOME_LOSS, Picture
 from shapebeam.silhouettes.scales.resolution import from_dots
 
 # Pillow knows others, and hands some of them to outside programs.
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP", "AVIF", "JPEG2000")
 _BAD_TAGS = ArithmeticError, AttributeError, LookupError, OSError, SyntaxError, TypeError, ValueError, struct.error
+_STANDARD_TABLE = 3688  # The sum of JPEG's steps for brightness, at quality 50.
 _DEEP_COLOUR_PNG = b"\x10\x02"  # Its header's bit depth and colour type.
 
 if Image.MAX_IMAGE_PIXELS:  # Its default refuses ordinary scans.
@@ -44,17 +46,17 @@ class CommonFile(ImageFile):
 
     def _picture(self, page: int, detail: int | None) -> Picture:
         image = self._image
-        if lossy := image.format in ("JPEG", "MPO"):
+        if is_jpeg := image.format in ("JPEG", "MPO"):
             image = _open(self._data)  # A draft cannot be undone.
         width, height = size = image.size
         check_pixels(width * height)
         if image.format == "PNG" and self._data[24:26] == _DEEP_COLOUR_PNG and "exif" not in image.info:
             # Pillow keeps only the upper eight bits, which are nearly empty in a camera's 12.
             return deep_picture(cv2.imdecode(np.frombuffer(self._data, np.uint8), cv2.IMREAD_UNCHANGED)[..., 2::-1])  # type: ignore[index]
-        if lossy and detail:
+        if is_jpeg and detail:
             image.draft(None, (max(width * detail // max(size), 1), max(height * detail // max(size), 1)))
         image.load()
-        size, orientation = size if lossy else image.size, 1
+        size, orientation = size if is_jpeg else image.size, 1
         if not image.info.keys().isdisjoint(("exif", "xmp", "Raw profile type exif")):
             before = image.size
             # It turns the pixels first, and may then fail to write the other tags back.
@@ -62,7 +64,18 @@ class CommonFile(ImageFile):
                 orientation = int(image.getexif().get(ExifTags.Base.Orientation, 1))
                 ImageOps.exif_transpose(image, in_place=True)
             size = size if image.size == before else size[::-1]
-        return replace(picture_of(image), width=size[0], height=size[1], lossy=lossy, orientation=orientation)
+        quality = _quality(image, self._data)
+        return replace(picture_of(image), width=size[0], height=size[1], quality=quality, orientation=orientation)
+
+
+def _quality(image: Image.Image, data: bytes) -> int:
+    """A JPEG's, from how coarse its table is beside the standard one."""
+    if image.format == "AVIF" or data[4:8] == b"ftyp" or (image.format == "WEBP" and b"VP8 " in data[:4096]):
+        return SOME_LOSS
+    if not (tables := getattr(image, "quantization", None)):
+        return LOSSLESS
+    percent = 100 * sum(next(iter(tables.values()))) / _STANDARD_TABLE
+    return max(round(100 - percent / 2 if percent <= 100 else 5000 / percent), 1)
 
 
 def _open(data: bytes) -> Image.Image:

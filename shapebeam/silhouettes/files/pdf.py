@@ -12,7 +12,7 @@ from shapebeam.base.errors import BadInput
 from shapebeam.base.reasons import Reason
 from shapebeam.schemas.units import Scale
 from shapebeam.silhouettes.files.base import ImageFile, check_pages, check_pixels
-from shapebeam.silhouettes.pictures import Picture
+from shapebeam.silhouettes.pictures import SOME_LOSS, Picture
 from shapebeam.silhouettes.scales.resolution import from_dots
 
 _POINTS = 72  # An inch.
@@ -56,7 +56,7 @@ class PdfFile(ImageFile):
                 pdfium.raw.FPDFPageObj_SetIsActive(text, False)
             with closing(page.render(_zoom(page), draw_annots=False, rev_byteorder=True)) as bitmap:
                 pixels = np.array(bitmap.to_numpy()[..., :3])
-        return Picture(pixels, pixels.shape[1], pixels.shape[0], lossy=True)
+        return Picture(pixels, pixels.shape[1], pixels.shape[0], quality=SOME_LOSS)
 
 
 def _may_have_picture(document: Any, number: int) -> bool:

@@ -19,11 +19,12 @@ from shapebeam.base import limits
 from shapebeam.base.arrays import Array
 from shapebeam.base.errors import BadInput
 from shapebeam.base.reasons import Reason
+from shapebeam.schemas.fingerprint import LOSSLESS
 from shapebeam.schemas.units import Scale
 from shapebeam.silhouettes.files.base import ImageFile, check_pages, check_pixels, damaged
 from shapebeam.silhouettes.files.common import picture_of
 from shapebeam.silhouettes.files.depth import deep_picture, stretched
-from shapebeam.silhouettes.pictures import Picture, upright
+from shapebeam.silhouettes.pictures import SOME_LOSS, Picture, upright
 from shapebeam.silhouettes.scales.resolution import from_description, from_dots
 
 _LOSSY = COMPRESSION.JPEG, COMPRESSION.OJPEG
@@ -113,9 +114,10 @@ class TiffFile(ImageFile):
             picture = picture_of(image)
         else:
             picture = _from_samples(self._layer(number) if self._layers > 1 else _samples(page), page)
-        lossy, orientation = page.compression in _LOSSY, int(page.tags.valueof("Orientation", 1))
+        quality = SOME_LOSS if page.compression in _LOSSY else LOSSLESS
+        orientation = int(page.tags.valueof("Orientation", 1))
         alpha = self._mask_after(number, orientation) if picture.alpha is None else picture.alpha
-        return replace(picture, alpha=alpha, lossy=lossy, orientation=orientation)
+        return replace(picture, alpha=alpha, quality=quality, orientation=orientation)
 
     def _layer(self, number: int) -> Array:
         page = self._pages[0]

@@ -1,0 +1,40 @@
+"""The record in a row's `appearance` column, by which copies of a picture are found.
+
+It holds one or two views, each a small grey thumbnail with its place in the picture. The first is a close-up of the
+shape. The second, which masks and outlines lack, shows the middle of the whole picture, however it was cut out.
+"""
+
+import numpy as np
+
+SIDE = 32
+LOSSLESS = 255
+
+VIEW = np.dtype(
+    [
+        # The middle of the thumbnail and half its side, in the picture's pixels.
+        ("x", "<f4"),
+        ("y", "<f4"),
+        ("radius", "<f4"),
+        # Of 255: the range of levels that was stretched to fill `pixels`, and the mean red and blue above grey.
+        ("contrast", "<f4"),
+        ("tint", "<f4", 2),
+        # These are of the file, and the same in both views.
+        ("quality", "u1"),  # JPEG's, or LOSSLESS.
+        ("traits", "u1"),
+        ("unused", "u1", 2),
+        ("seen", "<u4", SIDE),  # A bit for each pixel of the thumbnail that lies within the picture.
+        ("pixels", "u1", (SIDE, SIDE)),
+    ]
+)
+
+# The bits of `traits`.
+IS_SHARP = 1
+"""It has detail as fine as its pixels, so it was not enlarged."""
+IS_TWO_LEVEL = 2
+"""A mask without soft edges."""
+HAS_FILL = 4
+"""One flat colour fills its corners or margins, as turning and padding leave them."""
+HAS_SEVERAL = 8
+"""The shape is one of several objects in its picture."""
+IS_OUTLINE = 16
+"""It has no pixels."""

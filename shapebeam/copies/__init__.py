@@ -1,0 +1,1 @@
+"""Finding the copies of a picture, and the best file among them."""
