@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import imagehash
 import numpy as np
@@ -10,7 +11,7 @@ from PIL import Image
 
 import shapebeam
 from benchmarks.common import Bench, main, show
-from benchmarks.copying import KINDS, SETS, with_copies
+from benchmarks.copying import SETS, with_copies
 from shapebeam.base.arrays import Array
 from shapebeam.collection.snapshot import Collection
 from shapebeam.datasets.placing import place
@@ -20,26 +21,31 @@ from shapebeam.splitting.splits import connected
 _PHASH_BITS = 10  # The usual limit, of 64.
 
 
-def _score(what: str, members: list[str], groups: Array, firsts: set[str] | None = None) -> None:
-    """Settings were chosen on the pictures of even numbers, so each figure is given for the odd ones too."""
+def _master_of(member: str) -> str:
+    return f"{member[:3]}/master.png"
+
+
+def _score(what: str, members: list[str], groups: Array) -> None:
+    """Settings were chosen on the pictures of even numbers, so the odd ones are given apart too."""
     group_of = dict(zip(members, groups.tolist(), strict=True))
-    copies = [member for member in members if "master" not in member]
-    missed = [member for member in copies if group_of[member] != group_of[f"{member[:3]}/master.png"]]
-    odd, odd_missed = ([member for member in some if int(member[:3]) % 2] for some in (copies, missed))
-    mixed = sum(
-        count > 1 for count in Counter(group for group, _ in {(g, m[:3]) for m, g in group_of.items()}).values()
-    )
-    found = 100 - 100 * len(missed) / len(copies), 100 - 100 * len(odd_missed) / len(odd)
-    show(f"{what}: % found, of odd; mixed groups", *found, mixed)
-    if firsts is not None:
-        masters = [member for member in members if "master" in member]
-        wrong = Counter(
-            Path(member).stem
-            for member in firsts
-            if "master" not in member and group_of[member] == group_of[f"{member[:3]}/master.png"]
-        )
-        show("  % masters first; first instead", 100 - 100 * wrong.total() / len(masters), dict(wrong))
-        show("  missed", {kind: n for kind in KINDS if (n := sum(Path(member).stem == kind for member in missed))})
+    copies = [member for member in members if member != _master_of(member)]
+    found = {member: group_of[member] == group_of[_master_of(member)] for member in copies}
+    odd = [is_found for member, is_found in found.items() if int(member[:3]) % 2]
+    pictures = Counter(group for group, _ in {(group, member[:3]) for member, group in group_of.items()})
+    mixed = sum(count > 1 for count in pictures.values())
+    missed = Counter(Path(member).stem for member in copies if not found[member])
+    shares = 100 * float(np.mean(list(found.values()))), 100 * float(np.mean(odd))
+    show(f"{what}: % found, of the odd; mixed groups; missed", *shares, mixed, dict(missed))
+
+
+def _score_masters(rows: list[dict[str, Any]]) -> None:
+    """A lossless copy with wider margins has all that the master has, and more pixels. So it is left out at first."""
+    for left_out in ("padded", "none"):
+        firsts: dict[int, str] = {}
+        for row in (row for row in rows if Path(row["member"]).stem != left_out):
+            firsts.setdefault(row["group"], Path(row["member"]).stem)
+        counts = Counter(firsts[row["group"]] for row in rows if row["member"] == _master_of(row["member"]))
+        show(f"  % masters first, leaving out {left_out}", 100 * counts["master"] / counts.total(), dict(counts))
 
 
 def _phash_groups(folder: Path, members: list[str]) -> Array:
@@ -48,7 +54,7 @@ def _phash_groups(folder: Path, members: list[str]) -> Array:
 
 
 def _set(bench: Bench, name: str) -> None:
-    folder, out = with_copies(bench, name), bench.work / "copies" / f"{name}-collection"
+    folder, out = with_copies(bench, name), bench.fresh(f"copies/{name}-collection")
     started = time.perf_counter()
     shapebeam.ingest(folder, out, descriptors="none")
     ingested = time.perf_counter()
@@ -58,7 +64,8 @@ def _set(bench: Bench, name: str) -> None:
     members = collection.table(["member"])["member"].to_pylist()
     numbers = {row["member"]: row["group"] for row in rows}
     groups = np.array([numbers.get(member, -1 - i) for i, member in enumerate(members)])
-    _score(f"{name}, duplicates", members, groups, {row["member"] for row in rows if row["original"]})
+    _score(f"{name}, duplicates", members, groups)
+    _score_masters(rows)
     placing = place(collection, SplitSettings(split=(0.7, 0.3)), None)
     _score("  prepare's groups", members, placing.groups)
     sides = {(member[:3], side) for member, side in zip(members, placing.sides.tolist(), strict=True)}
@@ -68,10 +75,27 @@ def _set(bench: Bench, name: str) -> None:
     show("  seconds: ingest, duplicates, pHash", ingested - started, grouped - ingested, time.perf_counter() - hashing)
 
 
+def _without_copies(bench: Bench, name: str) -> None:
+    rows = shapebeam.duplicates(bench.collection(name))
+    groups = place(Collection(bench.collection(name)), SplitSettings(split=(0.7, 0.3)), None).groups
+    sizes = np.bincount(groups)
+    show(
+        f"{name} as it is: shapes in sure groups, in cautious ones; largest",
+        len(rows),
+        sizes[sizes > 1].sum(),
+        sizes.max(),
+    )
+
+
+def look_alikes(bench: Bench) -> None:
+    for name in ("mpeg7", "kimia216", "swedish_leaf_outlines", "flavia_outlines", "arrowhead_outlines"):
+        _without_copies(bench, name)
+
+
 def sets(bench: Bench) -> None:
     for name in SETS:
         _set(bench, name)
 
 
 if __name__ == "__main__":
-    main(sets)
+    main(sets, look_alikes)

@@ -41,13 +41,18 @@ def add(
     within: str | None = None,
     before_writing: Callable[[], None] = lambda: None,
 ) -> Report:
-    """A collection may lie `within` a larger output, none of which is then read."""
-    output = within or store.location
+    """A collection may lie `within` a larger output, none of which is then read.
+
+    Such a one serves a single job, so it keeps nothing but the files that these sources have now.
+    """
+    output, only_these = within or store.location, within is not None
 
     def attempt(transaction: Transaction) -> Result:
         with plan_for(named, transaction, options, output) as plan:
+            if only_these:
+                plan.keep_only(named)
             with transaction.reporter.stage("list"):
-                survey_named(plan, set(named), output)
+                survey_named(plan, set(named), output, prune=only_these)
             before_writing()
             with Work(transaction, plan, runner, progress) as work:
                 receipts = work.read()

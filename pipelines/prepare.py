@@ -14,6 +14,7 @@ from shapebeam.collection.store import Store
 from shapebeam.datasets import card, record
 from shapebeam.datasets.folder import COLLECTION, begin, check_replaceable, publish
 from shapebeam.datasets.placing import place
+from shapebeam.datasets.remembered import recalled
 from shapebeam.descriptors import choose_descriptors
 from shapebeam.pipelines.engines.runner import Runner
 from shapebeam.pipelines.ingest import add
@@ -27,7 +28,7 @@ from shapebeam.stages.sources import locations
 def prepare(sources: Locations, out: Location, *, progress: Progress = silent, **options: Any) -> Dataset:
     """Write every shape of `sources`, or of one collection, as turned views into the folder `out`.
 
-    The `split` is 70/30 unless given. Run again with more images, it leaves the earlier ones in their splits.
+    The `split` is 70/30 unless given. A rerun has what the sources have then, and earlier shapes keep their splits.
     `options` are the fields of `DatasetOptions`, `ReadOptions` and `RunOptions`.
     """
     check_keywords(options, DatasetOptions, ReadOptions, RunOptions)
@@ -39,8 +40,13 @@ def prepare(sources: Locations, out: Location, *, progress: Progress = silent, *
         raise bad_setting(error) from None
     check_replaceable(folder)
     with Runner(RunOptions.among(options)) as runner:
-        collection = _collection(named, folder, runner, ReadOptions.among(options), progress)
-        placing = place(collection, splitting, earlier)
+        collection = _collection(named, folder, runner, ReadOptions.among(options), earlier, progress)
+        try:
+            placing = place(collection, splitting, earlier)
+        except ShapebeamError:
+            if earlier is not None:  # The data set stays as it was, fit to publish.
+                Folder(folder / COLLECTION).clear()
+            raise
         work, files = write_shards(collection, placing, folder, views, splitting, runner, progress)
     result = card.describe(collection, placing, views, splitting, files)
     publish(folder, work, result, collection, placing, earlier)
@@ -72,14 +78,18 @@ def _splitting(earlier: pa.Table | None, options: DatasetOptions) -> SplitSettin
 
 
 def _collection(
-    named: list[str], folder: Folder, runner: Runner, options: ReadOptions, progress: Progress
+    named: list[str], folder: Folder, runner: Runner, options: ReadOptions, earlier: pa.Table | None, progress: Progress
 ) -> Collection:
     if len(named) == 1 and Store(named[0]).is_claimed():
         if given := [name for name, value in options.given().items() if value]:
             raise UsageError(f"--{given[0].replace('_', '-')} is for reading images, and {named[0]} is a collection")
         collection = Collection(named[0])
     else:
-        settings = options.given() | {"descriptors": "none", "keep_days": 0}
+        settings = recalled(earlier, options.given(), named) | {
+            "descriptors": "none",
+            "keep_days": 0,
+            "allow_drop": True,
+        }
         add(named, Store(folder / COLLECTION), runner, settings, progress, folder.location, lambda: begin(folder))
         collection = Collection(folder / COLLECTION)
     if not len(collection):

@@ -48,6 +48,8 @@ class Dataset(Frozen):
     """Classes that some split lacks."""
     largest_group: int
     mixed_groups: int
+    moved: int = 0
+    """Shapes that the last run put into another split, as they would have leaked."""
     left_out: dict[str, int]
     examples: dict[str, tuple[str, ...]]
-    """Members of the largest group, of mixed groups, and left out for each reason."""
+    """Members of the largest group, of mixed groups, that moved, and left out for each reason."""

@@ -1,11 +1,13 @@
 """The record in a row's `appearance` column, by which copies of a picture are found.
 
-It holds one or two views, each a small grey thumbnail with its place in the picture. The first is a close-up of the
-shape. The second, which masks and outlines lack, shows the middle of the whole picture, however it was cut out.
+It holds up to three views, each a small grey thumbnail with its place in the picture. Masks and outlines have only the
+first. The others are the same however the picture was cut out.
 """
 
 import numpy as np
 
+CLOSE_UP, WHOLE, MASS = KINDS = range(3)
+"""Around the shape; the largest circle in the picture; around all that stands out, if the backdrop is plain."""
 SIDE = 32
 LOSSLESS = 255
 
@@ -18,7 +20,7 @@ VIEW = np.dtype(
         # Of 255: the range of levels that was stretched to fill `pixels`, and the mean red and blue above grey.
         ("contrast", "<f4"),
         ("tint", "<f4", 2),
-        # These are of the file, and the same in both views.
+        # These are of the file, and the same in all its views.
         ("quality", "u1"),  # JPEG's, or LOSSLESS.
         ("traits", "u1"),
         ("unused", "u1", 2),
@@ -38,3 +40,5 @@ HAS_SEVERAL = 8
 """The shape is one of several objects in its picture."""
 IS_OUTLINE = 16
 """It has no pixels."""
+IS_PLAIN = 32
+"""Its close-up is light on black, as the picture is a mask or an outline."""

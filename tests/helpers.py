@@ -183,3 +183,14 @@ def column(batch, name):
 
 def reasons(batch):
     return [failure.reason for failure in batch.failures]
+
+
+def assert_each_view_once(location):
+    import torch
+
+    import shapebeam
+
+    dataset = shapebeam.ViewDataset(location, shuffle=True)
+    samples = torch.utils.data.DataLoader(dataset, batch_size=None, num_workers=2, multiprocessing_context="fork")
+    views = [(sample["shape_id"], sample["angle"]) for sample in samples]
+    assert len(views) == len(set(views)) == len(dataset) > 0

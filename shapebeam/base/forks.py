@@ -12,5 +12,5 @@ def refuse_after_fork(what: str) -> None:
     if _first_users.setdefault(what, os.getpid()) != os.getpid():
         raise ShapebeamError(
             f"this process was forked from one that had used {what}, which cannot work after a fork; start it with "
-            "multiprocessing.get_context('spawn'), or give a DataLoader multiprocessing_context='spawn'"
+            "multiprocessing.get_context('spawn')"
         )

@@ -166,6 +166,9 @@ def prepare(as_json: bool, **options: Any) -> None:
         say(
             f"{len(result.too_small)} classes are too small for every split, such as {', '.join(result.too_small[:5])}."
         )
+    if result.moved:
+        examples = ", ".join(result.examples["moved"][:3])
+        say(f"Moved to another split, as they would have leaked: {result.moved:,}, such as {examples}. Train anew.")
     if result.left_out:
         say(f"Left out: {counted(result.left_out)}.")
     sys.exit(3 if {"unreadable", "damaged_archive"} & set(result.left_out) else 0)

@@ -9,7 +9,7 @@ from shapebeam.cli import options as shared
 from shapebeam.cli.options import given
 from shapebeam.cli.printing import print_json, print_table, say
 from shapebeam.cli.summaries import print_answer, print_status
-from shapebeam.schemas.captions import caption
+from shapebeam.schemas.captions import caption, file_size
 
 
 @click.command()
@@ -67,19 +67,31 @@ def status(collection: str, history: bool, doubtful: bool, failures: bool, as_js
 @click.command()
 @shared.collection
 @click.option("--out", metavar="FOLDER", help="For duplicates.parquet and a contact sheet.")
+@click.option(
+    "--across",
+    metavar="[FIELD]",
+    is_flag=False,
+    flag_value="folder",
+    help="List only the copies that lie in different splits: by folder, such as train and test, or by a field.",
+)
 @shared.as_json
-def duplicates(collection: str, out: str | None, as_json: bool) -> None:
-    """Group the copies of each picture, however they were turned, rescaled or encoded."""
-    rows = shapebeam.duplicates(collection, out).to_pylist()
+def duplicates(collection: str, out: str | None, across: str | None, as_json: bool) -> None:
+    """Group the copies of each picture, with the best file first."""
+    rows = shapebeam.duplicates(collection, out, across=across).to_pylist()
     if as_json:
         for row in rows:
             print_json(row | {"id": str(row["id"])})
     elif rows and not out:
-        print_table(
-            ["Group", "Shape", "Source"],
-            [(r["group"], caption(r), r["source"]) for r in rows],
-        )
-    say(f"{len(rows):,} shapes are in {rows[-1]['group'] if rows else 0:,} groups of copies.")
+        cells = [(r["group"], _standing(r), caption(r), file_size(r), r["source"]) for r in rows]
+        print_table(["Group", "Split" if across else "", "Shape", "Size", "Source"], cells)
+    groups = rows[-1]["group"] if rows else 0
+    say(f"{len(rows):,} shapes are in {groups:,} groups of copies" + (" that leak between splits." if across else "."))
+
+
+def _standing(row: dict[str, Any]) -> str:
+    if "split" in row:
+        return f"{row['split'] or ''}" + ("" if row["sure"] else " (perhaps)")
+    return "best" if row["original"] else "copy"
 
 
 @click.command()

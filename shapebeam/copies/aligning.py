@@ -11,6 +11,7 @@ from shapebeam.base.arrays import Array, compiled
 from shapebeam.schemas.fingerprint import SIDE
 
 _MIDDLE = (SIDE - 1) / 2
+_ONE = np.uint32(1)  # Numba checks signed indices for being negative.
 _TERMS = 7
 _ROUNDS = 8
 _SETTLED = 0.12  # Pixels. After a smaller step the linear fit is as good as another round.
@@ -107,16 +108,27 @@ def _sample(view: Any, pose: Pose, wanted: Array, levels: Array, weights: Array)
         for column in range(SIDE):
             x, y, i = start_x + np.float32(column) * step_x, start_y + np.float32(column) * step_y, row * SIDE + column
             levels[i] = weights[i] = 0
-            if wanted[i] and 0.5 <= x < SIDE - 1.5 and 0.5 <= y < SIDE - 1.5:
+            if wanted[i] and 1 <= x < SIDE - 2 and 1 <= y < SIDE - 2:
                 left, top = np.uint32(x), np.uint32(y)
                 if (seen[top] & seen[top + 1]) >> left & 3 == 3:
-                    across, down = x - np.float32(left), y - np.float32(top)
-                    a, b = np.float32(pixels[top, left]), np.float32(pixels[top, left + 1])
-                    c, d = np.float32(pixels[top + 1, left]), np.float32(pixels[top + 1, left + 1])
-                    upper = a + across * (b - a)
-                    levels[i], weights[i] = upper + down * (c + across * (d - c) - upper), 1
+                    levels[i], weights[i] = _between(pixels, left, top, x - np.float32(left), y - np.float32(top)), 1
                     count += 1
     return count
+
+
+@compiled
+def _between(pixels: Array, left: Any, top: Any, across: Any, down: Any) -> Any:
+    """Linear interpolation, and then the bend that it misses, which would be as large as a real difference."""
+    a, b = np.float32(pixels[top, left]), np.float32(pixels[top, left + _ONE])
+    c, d = np.float32(pixels[top + _ONE, left]), np.float32(pixels[top + _ONE, left + _ONE])
+    upper, lower = a + across * (b - a), c + across * (d - c)
+    row, column = top + np.uint32(down > 0.5), left + np.uint32(across > 0.5)
+    outer_x = np.float32(pixels[row, left - _ONE]) + np.float32(pixels[row, left + _ONE + _ONE])
+    outer_y = np.float32(pixels[top - _ONE, column]) + np.float32(pixels[top + _ONE + _ONE, column])
+    bend_x = ((c + d) if down > 0.5 else (a + b)) - outer_x
+    bend_y = ((b + d) if across > 0.5 else (a + c)) - outer_y
+    bends = (across - across * across) * bend_x + (down - down * down) * bend_y
+    return upper + down * (lower - upper) + np.float32(0.33) * bends
 
 
 @compiled

@@ -14,14 +14,14 @@ import numpy as np
 
 from shapebeam.base.arrays import Array, compiled
 from shapebeam.collection.snapshot import Collection
-from shapebeam.copies.judging import CLOSE_UP, WHOLE, Prints, distance
+from shapebeam.copies.judging import Prints, distance
 from shapebeam.copies.keys import KEY_SIZE, keys_of
 from shapebeam.copies.prints import codes_of, field_of, prints_of
-from shapebeam.schemas.fingerprint import HAS_FILL
+from shapebeam.schemas.fingerprint import HAS_FILL, KINDS
 
 _POSSIBLE = 2.0  # The distance up to which a row may be a copy.
 _NEAREST = 6  # Leaders that a row is compared with, by each kind of view.
-_KEY_REACH = 0.45
+_KEY_REACH = 0.6
 _CHUNK = 1024
 _FEW = 30_000  # Up to this many rows, the nearest leaders are found exactly.
 
@@ -36,6 +36,10 @@ class Copies(NamedTuple):
     possible: Array
     """Further pairs of positions that may be copies, if they were asked for."""
     prints: Prints | None
+
+    def pairs(self) -> Array:
+        """Of positions that are copies, or may be."""
+        return np.concatenate([np.c_[np.arange(len(self.leaders)), self.leaders], self.possible])
 
 
 class _Leaders:
@@ -83,7 +87,7 @@ def find_copies(collection: Collection, cautious: bool = False) -> Copies:
     prints, table = prints_of(collection), collection.table(["sha256", "page", "object"])
     _, distinct, same = np.unique(codes_of(table), return_index=True, return_inverse=True)
     rows = distinct[_largest_first(prints, distinct)]
-    kinds, links = [_Leaders(prints, kind, rows) for kind in (CLOSE_UP, WHOLE)], list[Array]()
+    kinds, links = [_Leaders(prints, kind, rows) for kind in KINDS], list[Array]()
     limit, threads = _POSSIBLE if cautious else 1.0, os.cpu_count() or 1
     with ThreadPoolExecutor(threads) as pool:
         for chunk in np.split(rows, range(_CHUNK, len(rows), _CHUNK)):
@@ -112,7 +116,7 @@ def _join(prints: Prints, rows: Array, near: Array, limit: float, leaders: Array
     links, count = np.empty((near.size, 2), np.int64), 0
     for i, row in enumerate(rows):
         for place in range(_NEAREST):
-            for kind in (CLOSE_UP, WHOLE):
+            for kind in range(near.shape[1]):
                 other, is_free = near[i, kind, place], leaders[row] == row
                 if other >= 0 and other != leaders[row] and (is_free or limit > 1):
                     far, factor = distance(prints, row, other, kind, limit)
@@ -127,12 +131,13 @@ def _join(prints: Prints, rows: Array, near: Array, limit: float, leaders: Array
 @compiled
 def _join_within(prints: Prints, rows: Array, keys: Array, limit: float, leaders: Array, factors: Array) -> Array:
     """The same against the leaders that come before each row in its own chunk."""
-    links, count = np.empty((2 * _NEAREST * len(rows), 2), np.int64), 0
-    new, new_keys, found = np.empty(len(rows), np.int64), np.empty((2, KEY_SIZE, len(rows)), np.float32), 0
+    kinds = keys.shape[1]
+    links, count = np.empty((kinds * _NEAREST * len(rows), 2), np.int64), 0
+    new, new_keys, found = np.empty(len(rows), np.int64), np.empty((kinds, KEY_SIZE, len(rows)), np.float32), 0
     for i, row in enumerate(rows):
         if leaders[row] == row or limit > 1:
-            near = np.full((1, 2, _NEAREST), -1)
-            for kind in (CLOSE_UP, WHOLE):
+            near = np.full((1, kinds, _NEAREST), -1)
+            for kind in range(kinds):
                 if keys[i, kind, 0] < 2:
                     places = _nearest(new_keys[kind], found, keys[i, kind])
                     near[0, kind, : len(places)] = new[places]

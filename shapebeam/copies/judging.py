@@ -10,13 +10,13 @@ import numpy as np
 from shapebeam.base.arrays import Array, compiled
 from shapebeam.copies.aligning import Fit, Pose, fit, moved_by, terms_of
 from shapebeam.copies.keys import likeness_by_turn, take_best_turn
-from shapebeam.schemas.fingerprint import HAS_SEVERAL, IS_OUTLINE, SIDE
+from shapebeam.schemas.fingerprint import CLOSE_UP, HAS_SEVERAL, IS_OUTLINE, IS_PLAIN, SIDE, WHOLE
 
-CLOSE_UP, WHOLE = 0, 1
 NEVER = 1e9
 _LEAST_LIKENESS = 0.8
 _TURNS = 4  # A nearly symmetric shape fits in this many ways.
-_CONTRADICTS = 2.5  # The distance in one view at which agreement in the other no longer counts.
+_CONTRADICTS = 3.0  # The distance in one view at which agreement in the other no longer counts.
+_UNSURE = 1.5
 _TINT = 10  # Levels of 255.
 
 
@@ -53,22 +53,25 @@ def distance(prints: Prints, row: int, other: int, kind: int, limit: float) -> t
     Distances above `limit` are not exact.
     """
     ours, theirs = view_of(prints, row, kind), view_of(prints, other, kind)
-    if prints.picture[row] == prints.picture[other] or (ours["traits"] ^ theirs["traits"]) & HAS_SEVERAL:
+    is_one_of_several = ours["traits"] & HAS_SEVERAL
+    if prints.picture[row] == prints.picture[other] or is_one_of_several != theirs["traits"] & HAS_SEVERAL:
         return NEVER, 1 + 0j
-    best, found = _aligned(prints, row, other, kind, limit)
-    if best > limit:
-        return best, 1 + 0j
+    if is_one_of_several and kind != CLOSE_UP:
+        return NEVER, 1 + 0j
+    far, found = _aligned(prints, row, other, kind, limit)
     pose = _in_pictures(found.pose, ours, theirs)
-    if has_whole(prints, row) and has_whole(prints, other):
-        second = _distance_under(pose, view_of(prints, row, 1 - kind), view_of(prints, other, 1 - kind))
-        is_comparable = second >= 0
-        if ours["traits"] & HAS_SEVERAL:
-            best = max(best, _distance_of_objects(prints, row, other, kind, pose, limit))
-        elif is_comparable:
-            best = max(best, second / _CONTRADICTS)
-        elif kind == WHOLE and not (_is_in_sight(prints, row) and _is_in_sight(prints, other)):
-            best = max(best, 1.5)  # The same backdrop may hold two different things.
-    return best, pose.factor
+    if far > limit or not (has_whole(prints, row) and has_whole(prints, other)):
+        return far, pose.factor
+    if is_one_of_several:
+        return max(far, _distance_of_objects(prints, row, other, limit)), pose.factor
+    # Two different things may lie on one backdrop, and two different pictures may have one ruler cut out.
+    check = WHOLE if kind == CLOSE_UP else CLOSE_UP
+    second = _distance_under(pose, view_of(prints, row, check), view_of(prints, other, check))
+    if second < 0 and not (_is_in_sight(prints, row, kind) and _is_in_sight(prints, other, kind)):
+        return max(far, _UNSURE), pose.factor
+    if (ours["traits"] ^ theirs["traits"]) & IS_PLAIN:  # One close-up is of a mask and the other of a photo.
+        return far, pose.factor
+    return max(far, second / _CONTRADICTS), pose.factor
 
 
 @compiled
@@ -83,7 +86,7 @@ def _aligned(prints: Prints, row: int, other: int, kind: int, limit: float) -> t
         alike, turn, mirrored = take_best_turn(likeness)
         if best <= 1 or 1 - alike > 3 * (1 - top) + 0.003:
             break
-        trial = fit(terms, theirs, Pose(turn, 0j, mirrored), 0.15 * limit)
+        trial = fit(terms, theirs, Pose(turn, 0j, mirrored), 0.25 * limit)
         far = _unexplained(trial, ours, theirs)
         if trial.overlap > 0.6 and far < best:
             best, found = far, trial
@@ -109,17 +112,18 @@ def _coarseness(ours: Any, theirs: Any) -> float:
 @compiled
 def _unexplained(found: Fit, ours: Any, theirs: Any) -> float:
     """What is left between two views, over what resampling and compression leave."""
-    off_grid = 0.0
-    for corner in (6.5 + 2.5j, -3.5 + 7.5j, -7.5 - 4.5j, 1.5 - 8.5j):
-        place = moved_by(found.pose, corner)
-        off_grid += (abs(place.real % 1 - 0.5) + abs(place.imag % 1 - 0.5)) / 2
-    resampling = found.curvature * (0.025 + 0.05 * min(off_grid, 1)) + 0.16 * _coarseness(ours, theirs) * found.slope
-    noise = (0.25 + 0.012 * (100 - min(ours["quality"], theirs["quality"], 100))) * 255 / (ours["contrast"] + 1)
-    allowed = resampling + noise + 0.01 * found.slope
+    factor = found.pose.factor * theirs["radius"] / ours["radius"]
+    slant = min(3 * abs(np.sin(2 * np.angle(factor))), 1.0)
+    is_resampled = max(slant, min(10 * abs(np.log(abs(factor) + 1e-9)), 1.0))
+    # A mask's thumbnails lie more exactly alike than a photo's, and different masks are more alike too.
+    of_thumbnails = (0.022 if ours["traits"] & theirs["traits"] & IS_PLAIN else 0.032) * (1 + slant) * found.curvature
+    of_pictures = (0.03 + 0.09 * is_resampled) * _coarseness(ours, theirs) * found.slope
+    noise = (0.15 + 0.007 * (100 - min(ours["quality"], theirs["quality"], 100))) * 255 / (ours["contrast"] + 1)
+    allowed = of_thumbnails + of_pictures + noise
     tint = max(abs(ours["tint"][0] - theirs["tint"][0]), abs(ours["tint"][1] - theirs["tint"][1]))
     # A close-up that lies elsewhere has another colour in its middle.
     spare = _TINT + 10 * (abs(found.pose.shift) + 8 * abs(abs(found.pose.factor) - 1))
-    return float(max(found.mean_error / allowed, found.worst_error / (8 * allowed), min(tint / spare, 1.5)))
+    return float(max(found.mean_error / allowed, found.worst_error / (10 * allowed), min(tint / spare, _UNSURE)))
 
 
 @compiled
@@ -148,10 +152,8 @@ def _distance_under(pose: Pose, ours: Any, theirs: Any) -> float:
 
 
 @compiled
-def _distance_of_objects(prints: Prints, row: int, other: int, kind: int, pose: Pose, limit: float) -> float:
+def _distance_of_objects(prints: Prints, row: int, other: int, limit: float) -> float:
     """One small cell is much like another, so the pictures must be copies, and the two lie in the same place."""
-    if kind == WHOLE:
-        return NEVER
     far, found = _aligned(prints, row, other, WHOLE, limit)
     whole = _in_pictures(found.pose, view_of(prints, row, WHOLE), view_of(prints, other, WHOLE))
     close = _in_views(whole, view_of(prints, row, CLOSE_UP), view_of(prints, other, CLOSE_UP))
@@ -159,8 +161,8 @@ def _distance_of_objects(prints: Prints, row: int, other: int, kind: int, pose: 
 
 
 @compiled
-def _is_in_sight(prints: Prints, row: int) -> bool:
-    """Whether the view of the whole picture shows enough of the shape to tell it from another."""
-    close, whole = view_of(prints, row, CLOSE_UP), view_of(prints, row, WHOLE)
+def _is_in_sight(prints: Prints, row: int, kind: int) -> bool:
+    """Whether a view shows enough of the shape to tell it from another."""
+    close, whole = view_of(prints, row, CLOSE_UP), view_of(prints, row, kind)
     away = np.hypot(close["x"] - whole["x"], close["y"] - whole["y"])
     return bool(close["radius"] > 0.2 * whole["radius"] and away < whole["radius"] + 0.3 * close["radius"])

@@ -45,7 +45,7 @@ def _captured(texts: pa.Array, pattern: str) -> pa.Array:
 def leaking_groups(copies: Copies, ranked: list[Array], splits: pa.Array) -> list[Array]:
     """The groups of sure and possible copies that lie in more than one split. `ranked` gives their order within."""
     count = len(splits)
-    groups = connected(count, [], np.r_[np.c_[np.arange(count), copies.leaders], copies.possible])
+    groups = connected(count, [], copies.pairs())
     codes = splits.dictionary_encode().indices.fill_null(-1).to_numpy()
     sides = np.unique((groups.astype(np.int64) * count + codes)[codes >= 0]) // count
     leaking = np.flatnonzero((np.bincount(sides, minlength=count) > 1)[groups])

@@ -1,5 +1,6 @@
 """Which of a group's copies is the best file. People delete the others."""
 
+import io
 from functools import lru_cache
 from typing import Any
 
@@ -12,11 +13,12 @@ from shapebeam.collection.snapshot import Collection
 from shapebeam.copies.grouping import Copies
 from shapebeam.copies.prints import field_of
 from shapebeam.rendering import originals
-from shapebeam.schemas.fingerprint import HAS_FILL, IS_OUTLINE, IS_SHARP, IS_TWO_LEVEL
+from shapebeam.schemas.fingerprint import HAS_FILL, IS_OUTLINE, IS_SHARP, IS_TWO_LEVEL, LOSSLESS
 from shapebeam.silhouettes.pictures import in_grey
 
 _SAME_SIZE = 0.93  # Of the largest copy's scale.
 _MOST_ENLARGED = 4.2
+_SOURCES = 3  # Of one size, as some may be mirrored.
 _PATCH = 128  # Pixels of the smaller picture, by which one is found to be made from the other.
 _FILTERS = [Image.Resampling[name] for name in ("NEAREST", "BOX", "BILINEAR", "BICUBIC", "LANCZOS")]
 
@@ -32,16 +34,19 @@ def ranked_groups(collection: Collection, copies: Copies) -> list[Array]:
     groups, factors = np.unique(copies.leaders[positions], return_inverse=True)[1], copies.factors[positions]
     scales = np.where(traits & IS_OUTLINE, 1, 1 / np.abs(factors))
     scales /= _greatest(scales, groups)
-    is_oblique = _greatest(np.abs(np.sin(2 * np.angle(factors))), groups) > 0.03
+    all_filled, has_grown, company = _signs_of_turning(
+        groups, factors, traits & HAS_FILL > 0, sides.prod(1) / scales**2
+    )
     keys = (
         groups,
         np.floor(np.log(scales) / np.log(_SAME_SIZE)),
-        (traits & HAS_FILL > 0) & is_oblique,
+        all_filled,
+        has_grown,
         -quality.astype(int),
+        -company,
         traits & HAS_FILL,
         ~traits & IS_TWO_LEVEL,
-        # Turning enlarges a picture, and cutting its margins makes it smaller.
-        sides.prod(1) * np.where(is_oblique & (traits & IS_TWO_LEVEL > 0), 1, -1),
+        -sides.prod(1),
         pc.utf8_length(table["member"]).to_numpy(),  # A copy's name is often the master's and more.
         pc.rank(table["member"]).to_numpy(),
     )
@@ -61,12 +66,21 @@ def _greatest(values: Array, groups: Array) -> Array:
     return np.asarray(most[groups])
 
 
+def _signs_of_turning(groups: Array, factors: Array, has_fill: Array, areas: Array) -> tuple[Array, ...]:
+    """For the copies that lie alike but for quarter turns: do all have fill, are all larger, and how many are they?"""
+    slant = np.round(np.degrees(np.angle(factors))).astype(int) % 90
+    _, alike, counts = np.unique(90 * groups + slant, return_inverse=True, return_counts=True)
+    all_filled, least_area = ~(_greatest(~has_fill, alike) > 0), -_greatest(-areas, alike)
+    has_grown = least_area > -1.02 * _greatest(-least_area, groups)
+    return all_filled, has_grown, counts[alike]
+
+
 def _enlarged_last(collection: Collection, positions: Array, scales: Array, sides: Array) -> Array:
     """A new order. The copy with most pixels may have been enlarged from another, which only the files can show."""
     ratios = scales[0] / scales
     is_rescaled = (np.abs(sides[0] / ratios[:, None] / sides.clip(1) - 1) < 0.03).all(1)
     smaller = np.flatnonzero(is_rescaled & (ratios > 1 / _SAME_SIZE) & (ratios < _MOST_ENLARGED))
-    for source in smaller[:1]:
+    for source in smaller[scales[smaller] > _SAME_SIZE * scales[smaller[:1]].sum()][:_SOURCES]:
         rows = collection.rows(positions[[0, source]], originals.COLUMNS)
         if _is_enlarged(*(tuple(row.items()) for row in rows)):
             return np.argsort(scales > scales[source] / _SAME_SIZE, kind="stable")
@@ -80,11 +94,10 @@ def _is_enlarged(large_row: tuple[tuple[str, Any], ...], small_row: tuple[tuple[
     if large is None or small is None:
         return False
     wide, narrow = in_grey(large.pixels), in_grey(small.pixels)
-    box = _busiest(narrow)
-    zoom = np.tile(np.array(wide.shape[::-1]) / narrow.shape[::-1], 2)
-    wide_box = np.round(box * zoom)
-    up = _least_error(narrow, wide_box / zoom, wide, wide_box)
-    return up < 0.8 * _least_error(wide, box * zoom, narrow, box) + 0.01
+    box, zoom = _busiest(narrow), np.tile(np.array(wide.shape[::-1]) / narrow.shape[::-1], 2)
+    wide_box = box * zoom // 8 * 8  # On JPEG's blocks.
+    up = _least_error(narrow, wide_box / zoom, wide, wide_box, large.quality)
+    return up < 0.8 * _least_error(wide, box * zoom, narrow, box, small.quality) + 0.01
 
 
 def _busiest(pixels: Array) -> Array:
@@ -92,17 +105,22 @@ def _busiest(pixels: Array) -> Array:
     height, width = (min(_PATCH, side) for side in pixels.shape)
     corners = [
         (left, top)
-        for top in np.linspace(0, len(pixels) - height, 5, dtype=int)
-        for left in np.linspace(0, pixels.shape[1] - width, 5, dtype=int)
+        for top in np.linspace(0, len(pixels) - height, 5, dtype=int) // 8 * 8
+        for left in np.linspace(0, pixels.shape[1] - width, 5, dtype=int) // 8 * 8
     ]
     left, top = max(corners, key=lambda at: np.diff(pixels[at[1] :, at[0] :][:height:4, :width].astype(int)).std())
     return np.array([left, top, left + width, top + height], float)
 
 
-def _least_error(source: Array, source_box: Array, target: Array, target_box: Array) -> float:
-    """Of making a patch of the target from the source, with the filter that suits best."""
+def _least_error(source: Array, source_box: Array, target: Array, target_box: Array, quality: int) -> float:
+    """Of making a patch of the target from the source, with the filter that suits best and the target's compression."""
     left, top, right, bottom = target_box.astype(int)
-    patch, image = target[top:bottom, left:right].astype(np.float32), Image.fromarray(source)
-    box = tuple(np.minimum(source_box, image.size * 2))
-    made = (np.asarray(image.resize(patch.shape[::-1], method, box)) for method in _FILTERS)
-    return min(float(np.sqrt(np.mean((pixels - patch) ** 2))) for pixels in made)
+    patch, image = target[top:bottom, left:right], Image.fromarray(source)
+    box, errors = tuple(np.minimum(source_box, image.size * 2)), []
+    for method in _FILTERS if patch.size else ():
+        made = image.resize(patch.shape[::-1], method, box)
+        if quality != LOSSLESS:
+            made.save(saved := io.BytesIO(), "JPEG", quality=quality)
+            made = Image.open(saved)
+        errors.append(np.abs(np.asarray(made, np.float32) - patch).mean())
+    return float(min(errors, default=np.inf))

@@ -15,7 +15,6 @@ from shapebeam.rendering.sheets import TILE, Tile, contact_sheet, render
 from shapebeam.schemas.dataset import FORMAT, SIDES, Dataset, SplitSettings, ViewSettings
 
 _EXAMPLES = 10
-_BRIDGES = "would join two splits"
 
 
 def describe(
@@ -34,11 +33,11 @@ def describe(
     )
     sizes, kinds = np.bincount(groups), np.bincount(np.unique(np.c_[groups, labels], axis=0)[:, 0])
     failures = collection.store.table(collection.manifest.failures).to_pylist()
-    left_out = Counter(failure["code"] for failure in failures) + Counter({_BRIDGES: int((placing.sides < 0).sum())})
+    left_out = Counter(failure["code"] for failure in failures)
     examples = {code: tuple(f["member"] for f in failures if f["code"] == code)[:_EXAMPLES] for code in left_out}
     largest = groups[np.lexsort((placing.order, -sizes[groups]))[0]]
     examples |= {
-        _BRIDGES: members(placing.sides < 0),
+        "moved": members(placing.moved),
         "largest group": members(groups == largest),
         "mixed groups": members(kinds[groups] > 1),
     }
@@ -52,6 +51,7 @@ def describe(
         too_small=tuple(name for name, column in zip(placing.classes, counts.T, strict=False) if not column.all()),
         largest_group=sizes.max(),
         mixed_groups=int(np.count_nonzero(kinds > 1)),
+        moved=int(placing.moved.sum()),
         left_out=left_out,
         examples=examples,
     )

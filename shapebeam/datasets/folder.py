@@ -4,7 +4,6 @@ import uuid
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from shapebeam.base.errors import ShapebeamError
 from shapebeam.base.outputs import png_bytes
@@ -14,9 +13,10 @@ from shapebeam.collection.snapshot import Collection
 from shapebeam.collection.store import parquet_bytes
 from shapebeam.datasets import card, formats, record
 from shapebeam.datasets.placing import Placing
+from shapebeam.datasets.remembered import remember
+from shapebeam.datasets.shapes import shapes_table
 from shapebeam.model.files import ModelFiles
 from shapebeam.schemas.dataset import SIDES, Dataset
-from shapebeam.splitting.groups import COLUMNS
 
 COLLECTION, WORK = ".shapebeam/collection", ".shapebeam/work"
 _UNFINISHED = "UNFINISHED"
@@ -47,13 +47,10 @@ def publish(
     """The splits appear only now, each by one rename on disk, and the record last."""
     model = ModelFiles(collection.model_folder())
     model.copy_to(Folder(folder / f"{record.MODEL}/{model.fingerprint}"))
-    table = collection.table(COLUMNS).append_column("split", [np.array(list(result.shapes))[placing.sides]])
-    table = table.append_column("current", [np.ones(len(table), bool)]).filter(placing.sides >= 0)
-    if earlier is not None:
-        gone = earlier.filter(pc.invert(pc.is_in(earlier["id"], table["id"].combine_chunks())))
-        gone = gone.drop_columns("current").append_column("current", [np.zeros(len(gone), bool)])
-        table = pa.concat_tables([table, gone.replace_schema_metadata().cast(table.schema)])
+    table = shapes_table(collection, np.array(list(result.shapes))[placing.sides], result.splitting, earlier)
+    is_own = collection.store.location == folder / COLLECTION
     notes = {"model": model.fingerprint, "splitting": result.splitting.model_dump_json()}
+    notes |= {"reading": remember(collection.manifest.sources)} if is_own else {}
     folder.delete([record.RECORD, "README.md"])
     begin(folder)
     folder.write(record.SHAPES, parquet_bytes(table.replace_schema_metadata(notes)).to_pybytes())
@@ -65,6 +62,8 @@ def publish(
         folder.move_folder(f"{work.location.removeprefix(folder.location + '/')}/{name}", name)
     folder.write("sheet.png", png_bytes(card.sample_sheet(collection, placing, result.views)))
     folder.write("README.md", card.data_card(result))
+    # These hold paths of this machine, so they go before the data set counts as whole.
+    folder.move_folder(COLLECTION, f"{WORK}/{uuid.uuid4().hex}")
+    Folder(folder / WORK).clear()
     folder.write(record.RECORD, result.model_dump_json(indent=1).encode())
     folder.delete([_UNFINISHED])
-    Folder(folder / WORK).clear()

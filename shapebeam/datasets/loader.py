@@ -15,7 +15,8 @@ from PIL import Image
 from torch.utils.data import IterableDataset, get_worker_info
 
 from shapebeam.base.errors import UsageError
-from shapebeam.base.storage import Folder, Location, locate
+from shapebeam.base.storage import Folder, Location, is_remote, locate, read_bytes
+from shapebeam.datasets.fetching import fetched_apart
 from shapebeam.datasets.formats import class_folders
 from shapebeam.datasets.record import read_record
 
@@ -49,20 +50,23 @@ class ViewDataset(IterableDataset[Sample]):
         worker = get_worker_info()
         paths = self._paths[worker.id :: worker.num_workers] if worker else self._paths
         read = {"parquet": self._parquet, "webdataset": self._tar, "folders": self._image}[self._settings.format]
-        for path in self._ordered(paths):
-            yield from map(self._tensors, self._ordered(read(path)))
+        paths = self._ordered(paths)
+        locations = [self._folder / path for path in paths]
+        files = fetched_apart(locations) if worker and is_remote(self._folder.location) else map(read_bytes, locations)
+        for path, data in zip(paths, files, strict=True):
+            yield from map(self._tensors, self._ordered(read(path, data)))
 
     def _ordered(self, items: list[Any]) -> list[Any]:
         return [items[i] for i in torch.randperm(len(items)).tolist()] if self._shuffle else items
 
-    def _parquet(self, path: str) -> list[Sample]:
-        rows = pq.read_table(pa.BufferReader(self._folder.read(path))).to_pylist()
+    def _parquet(self, path: str, data: bytes) -> list[Sample]:
+        rows = pq.read_table(pa.BufferReader(data)).to_pylist()
         return [
             {name: value["bytes"] if isinstance(value, dict) else value for name, value in row.items()} for row in rows
         ]
 
-    def _tar(self, path: str) -> list[Sample]:
-        data, samples = self._folder.read(path), []
+    def _tar(self, path: str, data: bytes) -> list[Sample]:
+        samples = []
         with tarfile.open(fileobj=io.BytesIO(data)) as tar:
             for _, members in groupby(tar, lambda member: member.name.partition(".")[0]):
                 parts = {m.name.partition(".")[2]: data[m.offset_data : m.offset_data + m.size] for m in members}
@@ -73,11 +77,11 @@ class ViewDataset(IterableDataset[Sample]):
                 samples.append(json.loads(parts["json"]) | pictures | vectors | {"label": int(parts["cls"])})
         return samples
 
-    def _image(self, path: str) -> list[Sample]:
+    def _image(self, path: str, data: bytes) -> list[Sample]:
         _, label, name = path.removesuffix(".png").split("/")
         identity, angle = name.removesuffix("m").replace("-", ".").split("_")
         place = {"angle": float(angle), "mirrored": name.endswith("m"), "shape_id": identity}
-        return [{"image": self._folder.read(path), "label": self._labels[label], **place}]
+        return [{"image": data, "label": self._labels[label], **place}]
 
     def _tensors(self, row: Sample) -> Sample:
         sample = {

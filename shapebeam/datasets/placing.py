@@ -7,14 +7,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shapebeam.base.arrays import Array
+from shapebeam.base.errors import ShapebeamError
 from shapebeam.collection.snapshot import Collection
 from shapebeam.copies.grouping import find_copies
 from shapebeam.schemas.dataset import SIDES, SplitSettings
 from shapebeam.schemas.tables import hash63
-from shapebeam.splitting.groups import group_values, image_keys
+from shapebeam.splitting.groups import group_keys, image_keys
 from shapebeam.splitting.splits import connected, split_groups
 
 KEYS = ["id", "member", "label", "fields", "sha256", "page", "object", "method"]
+_MOST = 0.75  # Of a group's earlier shapes. If fewer lie on one side, the group goes where it is needed.
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class Placing:
     """The number of classes stands for no label."""
     groups: Array
     sides: Array
-    """-1 for a new shape that would have joined two splits."""
+    moved: Array
+    """Whether an earlier run had it on another side, where it would leak now."""
     order: Array
     """Seeded, and made of the content alone, so that it is the same wherever the files lie."""
 
@@ -36,24 +39,15 @@ def place(collection: Collection, settings: SplitSettings, earlier: pa.Table | N
     names = pc.drop_null(pc.unique(table["label"])).sort()
     labels = pc.index_in(table["label"], names).fill_null(len(names)).to_numpy()
     images = _hashed(table, settings.seed)
-    shared = [group_values(table, settings.group)] if settings.group else []
-    found = find_copies(collection, cautious=True)
-    copies = None if settings.identical_only else np.r_[np.c_[np.arange(len(table)), found.leaders], found.possible]
+    shared = [group_keys(table, settings.group)] if settings.group else []
+    copies = None if settings.identical_only else find_copies(collection, cautious=True).pairs()
     groups = connected(len(table), [images, *shared], copies)
-    fixed = np.full(len(table), -1) if earlier is None else _earlier_sides(table, images, earlier, settings)
-
-    lowest, highest = np.full(groups.max() + 1, 9), np.full(groups.max() + 1, -1)
-    np.minimum.at(lowest, groups[fixed >= 0], fixed[fixed >= 0])
-    np.maximum.at(highest, groups, fixed)
-    usable = (highest <= lowest)[groups]
-    if earlier is not None:
-        usable |= np.isin(collection.ids, earlier["id"])
+    before = np.full(len(table), -1) if earlier is None else _earlier_sides(table, images, earlier, settings)
     order = np.array(
         [hash63(*key) for key in zip(images, table["object"].to_numpy(), table["member"].to_numpy(), strict=True)]
     )
-    sides = np.full(len(table), -1)
-    sides[usable] = split_groups(labels[usable], groups[usable], np.array(settings.split), order[usable], fixed[usable])
-    return Placing(tuple(names.to_pylist()), labels, groups, sides, order)
+    sides = split_groups(labels, groups, np.array(settings.split), order, _kept(before, groups, len(settings.split)))
+    return Placing(tuple(names.to_pylist()), labels, groups, sides, (before >= 0) & (sides != before), order)
 
 
 def _hashed(table: pa.Table, seed: int) -> list[int]:
@@ -61,10 +55,25 @@ def _hashed(table: pa.Table, seed: int) -> list[int]:
 
 
 def _earlier_sides(table: pa.Table, images: list[int], earlier: pa.Table, settings: SplitSettings) -> Array:
-    """A shape stays where it was, whether its file has since been renamed or retouched."""
+    """-1 for a new shape. A shape is known again whether its file has since been renamed or retouched."""
     sides = list(map(SIDES[len(settings.split)].index, earlier["split"].to_pylist()))
-    by_id = dict(zip(earlier["id"].to_pylist(), sides, strict=True))
-    by_image = dict(zip(_hashed(earlier, settings.seed), sides, strict=True))
-    return np.array(
+    # The shapes that are gone come last in the table, and count least.
+    by_id = dict(zip(earlier["id"].to_pylist()[::-1], sides[::-1], strict=True))
+    by_image = dict(zip(_hashed(earlier, settings.seed)[::-1], sides[::-1], strict=True))
+    found = np.array(
         [by_image.get(image, by_id.get(i, -1)) for i, image in zip(table["id"].to_pylist(), images, strict=True)]
     )
+    if (found < 0).all():
+        raise ShapebeamError(
+            "none of the data set's shapes is in these sources, so all would be replaced; "
+            "name its earlier sources too, or choose another --out"
+        )
+    return found
+
+
+def _kept(before: Array, groups: Array, count: int) -> Array:
+    """The earlier sides that stay, or -1. A group that lay on several sides cannot keep them all."""
+    votes = np.zeros((groups.max() + 1, count), int)
+    np.add.at(votes, (groups[before >= 0], before[before >= 0]), 1)
+    is_clear = votes.max(1) >= _MOST * votes.sum(1)
+    return np.where(is_clear[groups] & (before >= 0), votes.argmax(1)[groups], -1)

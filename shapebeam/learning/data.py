@@ -18,7 +18,7 @@ from shapebeam.geometry.shapes import Shapes
 from shapebeam.model.features import Features
 from shapebeam.schemas.captions import PLACE, caption
 from shapebeam.schemas.tables import vectors_of
-from shapebeam.splitting.groups import COLUMNS, group_values, image_keys
+from shapebeam.splitting.groups import COLUMNS, group_keys, image_keys
 from shapebeam.splitting.splits import connected
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def read_labelled(
         )
     shapes = Shapes.from_arrow(table["shape"])
     keys: list[Sequence[object]] = [image_keys(table), [hash(shape[0].tobytes()) for shape in shapes]]
-    groups = connected(len(table), [*keys, *([group_values(table, group)] if group else [])])
+    groups = connected(len(table), [*keys, *([group_keys(table, group)] if group else [])])
 
     places = table.select([name for name in PLACE if name in table.column_names])  # Older data sets have no names.
     features = Features(

@@ -7,15 +7,16 @@ import numpy as np
 
 from shapebeam.base.arrays import Array, compiled
 from shapebeam.geometry.raster import fill
-from shapebeam.geometry.rings import Shape, packed
+from shapebeam.geometry.rings import Shape, packed, signed_area
 from shapebeam.schemas import fingerprint
 from shapebeam.schemas.fingerprint import VIEW
 from shapebeam.silhouettes.margins import within_margins
 from shapebeam.silhouettes.pictures import Picture, in_grey
-from shapebeam.silhouettes.thumbnails import FINE, close_up_of, sampled, store
+from shapebeam.silhouettes.thumbnails import FINE, close_up_of, mass_of, sampled, store
 
 FLAT_METHODS = ("mask", "labels", "outline")
 """The shape is all that these show."""
+_WHOLE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 _PATCH = 24  # Half the side of the patch on the outline whose sharpness is judged.
 
 
@@ -28,49 +29,58 @@ class Appearance:
         self._zoom = picture.pixels.shape[1] / picture.width
 
     def of(self, shape: Shape) -> bytes:
-        views = np.zeros(2 if not self._is_flat or self._several else 1, VIEW)
         points, starts = packed(shape)
-        x, y, radius = views[0]["x"], views[0]["y"], views[0]["radius"] = close_up_of(points, starts)
-        fine = self._sampled(x, y, radius)
+        place = close_up_of(points, starts)
         if self._is_flat:
-            within = self._within(x, y, radius)
-            store(views[0], _light_on_black(in_grey(fine), _drawn(points, starts, x, y, radius), within))
+            close_up, drawn = _placed(*place), _drawn(points, starts, *place)
+            store(close_up, _light_on_black(in_grey(self._sampled(*place)), drawn, self._within(*place, None)))
         else:
-            store(views[0], fine, self._within(x, y, radius))
-        if len(views) > 1:
-            views[1] = self._whole
-        views["quality"], views["traits"] = self._picture.quality, self._traits(shape)
+            close_up = self._view(*place)
+        is_plain_mask = self._is_flat and not (self._several or self._may_be_drawing(shape))
+        views = np.array([close_up] if is_plain_mask else [close_up, *self._wider], VIEW)
+        views["quality"] = self._picture.quality
+        views["traits"] = self._traits(shape) | (0 if is_plain_mask or self._corners is None else fingerprint.HAS_FILL)
         return views.tobytes()
+
+    def _may_be_drawing(self, shape: Shape) -> bool:
+        """Lines on paper may pass for a mask. So may the paper itself, with its lines as holes, amid black corners."""
+        if len(shape) < 2:
+            return False
+        is_paper = signed_area(shape[0]) > 0.9 * cv2.contourArea(cv2.convexHull(shape[0]))
+        return bool(is_paper or cv2.mean(self._pixels[::8, ::8])[0] > 150)
 
     @cached_property
     def _corners(self) -> Array | None:
-        corners = None if self._is_flat else within_margins(self._pixels)
-        return None if corners is None else corners * (self._picture.width, self._picture.height)
+        return within_margins(self._pixels)
 
     @cached_property
-    def _whole(self) -> Array:
-        """About the largest circle in the picture, as that is what any turn leaves of it."""
+    def _wider(self) -> list[Array]:
+        """The views that do not depend on the cut-out."""
         width, height = self._picture.width, self._picture.height
+        # The largest circle in the picture is what any turn leaves of it.
         x, y, radius = width / 2, height / 2, min(width, height) / 2
         if self._corners is not None:
-            x, y, _ = close_up_of(*packed([self._corners]))
-            radius = cv2.pointPolygonTest(self._corners.astype(np.float32), (x, y), True) + 0.003 * max(width, height)
-        view = np.zeros((), VIEW)
-        view["x"], view["y"], view["radius"] = x, y, radius
-        store(view, self._sampled(x, y, radius), self._within(x, y, radius))
+            corners = (self._corners * (width, height)).astype(np.float32)
+            x, y, _ = close_up_of(*packed([corners]))
+            radius = cv2.pointPolygonTest(corners, (x, y), True) + 0.003 * max(width, height)
+        mass = None if self._several else mass_of(self._pixels, self._corners)
+        places = [(x, y, radius), *([[share * width for share in mass]] if mass else [])]
+        return [self._view(*place) for place in places]
+
+    def _view(self, x: float, y: float, radius: float) -> Array:
+        store(view := _placed(x, y, radius), self._sampled(x, y, radius), self._within(x, y, radius, self._corners))
         return view
 
     def _sampled(self, x: float, y: float, radius: float) -> Array:
         return sampled(self._pixels, x * self._zoom, y * self._zoom, radius * self._zoom)
 
-    def _within(self, x: float, y: float, radius: float) -> Array:
-        """Which pixels of a sampled square show the picture."""
-        width, height = self._picture.width, self._picture.height
-        corners = (
-            np.array([(0, 0), (width, 0), (width, height), (0, height)]) if self._corners is None else self._corners
-        )
-        places = ((corners - (x - radius, y - radius)) * FINE / (2 * radius) - 0.5).clip(-1e5, 1e5)
-        return cv2.fillConvexPoly(np.zeros((FINE, FINE), np.uint8), (places * 16).astype(np.int32), (1,), shift=4)
+    def _within(self, x: float, y: float, radius: float, corners: Array | None) -> Array:
+        """Which pixels of a sampled square show the picture. Those next to a margin have some of its colour."""
+        shares = _WHOLE if corners is None else corners
+        places = shares * (self._picture.width, self._picture.height) - (x - radius, y - radius)
+        places = (places * FINE / (2 * radius) - 0.5).clip(-1e5, 1e5)
+        within = cv2.fillConvexPoly(np.zeros((FINE, FINE), np.uint8), (places * 16).astype(np.int32), (1,), shift=4)
+        return within if corners is None else cv2.erode(within, np.ones((3, 3), np.uint8))
 
     def _traits(self, shape: Shape) -> int:
         x, y = (max(int(place * self._zoom), _PATCH) for place in shape[0][len(shape[0]) // 8])
@@ -79,18 +89,27 @@ class Appearance:
         return (
             fingerprint.IS_SHARP * (is_sharp and self._zoom == 1)
             | fingerprint.IS_TWO_LEVEL * is_two_level
-            | fingerprint.HAS_FILL * (self._corners is not None)
+            | fingerprint.IS_PLAIN * self._is_flat
             | fingerprint.HAS_SEVERAL * self._several
         )
 
 
 def appearance_of_shape(shape: Shape, has_pixels: bool = False) -> bytes:
     """For an outline, or for a picture that is out of reach."""
-    view, (points, starts) = np.zeros((), VIEW), packed(shape)
-    view["x"], view["y"], view["radius"] = place = close_up_of(points, starts)
-    store(view, _drawn(points, starts, *place))
-    view["quality"], view["traits"] = fingerprint.LOSSLESS, 0 if has_pixels else fingerprint.IS_OUTLINE
+    points, starts = packed(shape)
+    place = close_up_of(points, starts)
+    store(view := _placed(*place), _drawn(points, starts, *place))
+    view["quality"], view["traits"] = (
+        fingerprint.LOSSLESS,
+        fingerprint.IS_PLAIN | (0 if has_pixels else fingerprint.IS_OUTLINE),
+    )
     return view.tobytes()
+
+
+def _placed(x: float, y: float, radius: float) -> Array:
+    view = np.zeros((), VIEW)
+    view["x"], view["y"], view["radius"] = x, y, radius
+    return view
 
 
 def _flattened(pixels: Array, alpha: Array) -> Array:

@@ -14,14 +14,14 @@ _FLAT = 5  # Levels of 255 by which JPEG may change a flat colour.
 def within_margins(pixels: Array) -> Array | None:
     """The corners of the picture proper, in shares of the width and height. None if it has no such margins."""
     small = in_colour(shrunk(pixels, _SIDE))
-    corners = small[[0, 0, -1, -1], [0, -1, 0, -1]].astype(int)
+    corners = in_colour(pixels[np.ix_([0, -1], [0, -1])]).reshape(4, 3).astype(int)
     agreeing = (np.abs(corners[:, None] - corners).max(2) <= _FLAT).sum(1)
     if agreeing.max() < 2 or min(small.shape[:2]) < 16:
         return None
     difference = cv2.absdiff(small, np.full_like(small, corners[agreeing.argmax()])).max(2)
     marks: Array = cv2.morphologyEx((difference > _FLAT).view(np.uint8), cv2.MORPH_OPEN, disc(1))
-    # An edge's pixels are mixed with the margin, and count where they are more picture than margin.
-    marks &= difference >= cv2.dilate(difference, disc(1)) // 2
+    # JPEG leaves faint echoes beside a strong edge.
+    marks &= difference >= cv2.dilate(difference, np.ones((9, 9), np.uint8)) // 4
     if (points := cv2.findNonZero(marks)) is None:
         return None
     hull = cv2.convexHull(points)
@@ -33,8 +33,8 @@ def within_margins(pixels: Array) -> Array | None:
 
 def _is_ruled_off(hull: Array, inside: Array, difference: Array) -> bool:
     """Whether it has a few straight sides with a step along them. An object on a plain backdrop has not."""
-    sides = cv2.approxPolyDP(hull, 0.006 * cv2.arcLength(hull, True), True)
-    if len(sides) > 8 or cv2.contourArea(sides) < 0.96 * cv2.contourArea(hull):
+    sides = cv2.approxPolyDP(hull, 0.004 * cv2.arcLength(hull, True), True)
+    if len(sides) > 12 or cv2.contourArea(sides) < 0.965 * cv2.contourArea(hull):
         return False
     rim = (cv2.erode(inside, disc(1)) > cv2.erode(inside, disc(2))).astype(bool)
     return bool(rim.any() and np.mean(difference[rim] > 2 * _FLAT) > 0.6)

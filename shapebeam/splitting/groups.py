@@ -18,6 +18,11 @@ def image_keys(table: pa.Table) -> list[tuple[str, int, int]]:
     ]
 
 
+def group_keys(table: pa.Table, group: str) -> list[str | None]:
+    """`S1` and `s1 ` are one specimen, however they were typed."""
+    return [value and str(value).strip().casefold() for value in group_values(table, group)]
+
+
 def group_values(table: pa.Table, group: str) -> list[str | None]:
     values: list[str | None] = column_or_field(table, group).to_pylist()
     if not any(values):

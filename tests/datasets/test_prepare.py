@@ -1,4 +1,5 @@
 import io
+import shutil
 
 import datasets
 import duckdb
@@ -8,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 import torch
 import webdataset
-from helpers import encoded, features, mask_of, overlap, photo, png, write
+from helpers import assert_each_view_once, encoded, features, mask_of, overlap, photo, png, specimens, write
 from PIL import Image
 
 import shapebeam
@@ -24,7 +25,7 @@ def views(folder):
 
 
 def sides(folder):
-    members = features(folder / ".shapebeam/collection").set_index("id")["member"]
+    members = pd.read_parquet(folder / ".shapebeam/shapes.parquet").set_index("id")["member"]
     return {members[row.shape_id]: row.split for row in views(folder).itertuples()}
 
 
@@ -120,25 +121,20 @@ def test_copies_objects_and_groups_stay_together_and_earlier_images_stay_put(tmp
     assert (
         len(
             views(out)
-            .merge(features(out / ".shapebeam/collection"), left_on="shape_id", right_on="id")
+            .merge(
+                pd.read_parquet(out / ".shapebeam/shapes.parquet").drop(columns="split"),
+                left_on="shape_id",
+                right_on="id",
+            )
             .groupby(["member", "split"])
         )
         == 19
     )
 
-    train, test = (
-        next(name for name, side in before.items() if side == wanted and "/site" in name)
-        for wanted in ("train", "test")
-    )
-    bridge = train.rpartition("-")[0] + "-99.png"
-    write(source, {bridge: files[test]} | {f"0/new{m}-0.png": png(0, m, 200) for m in range(20, 26)})
-    record = shapebeam.prepare(source, out, rotations=1)
-    after = sides(out)
-    assert (len(after), after.items() >= before.items(), record.examples["would join two splits"]) == (
-        25,
-        True,
-        (bridge,),
-    )
+    write(source, {f"0/new{m}-0.png": png(0, m, 200) for m in range(20, 26)})
+    assert shapebeam.prepare(source, out, rotations=1).moved == 0
+    assert len(sides(out)) == 25
+    assert sides(out).items() >= before.items()
     with pytest.raises(ShapebeamError, match="cannot change"):
         shapebeam.prepare(source, out, seed=5)
 
@@ -184,3 +180,56 @@ def test_turned_copies_are_kept_together_unless_asked(identical_only, largest, t
     assert (
         shapebeam.prepare(source, tmp_path / "out", rotations=1, identical_only=identical_only).largest_group == largest
     )
+
+
+def test_a_rerun_has_just_the_present_files_and_labels(tmp_path):
+    source, out = write(tmp_path / "in", specimens(range(3), range(6))), tmp_path / "out"
+    first, second, third = sorted(source.iterdir())
+    shapebeam.prepare(source, out, rotations=1)
+    before = sides(out)
+    first.rename(source / "renamed")
+    shutil.rmtree(second)
+    assert shapebeam.prepare(source, out, rotations=1).classes == ("renamed", third.name)
+    kept = {name.replace(first.name, "renamed"): side for name, side in before.items() if second.name not in name}
+    assert sides(out) == kept
+    assert second.name not in str(pq.read_table(out / ".shapebeam/shapes.parquet").to_pydict())
+
+    with pytest.raises(ShapebeamError, match="all would be replaced"):
+        shapebeam.prepare(write(tmp_path / "other", specimens([5], range(2))), out)
+    assert sides(out) == kept
+
+
+def test_a_corrected_catalogue_moves_what_would_leak_and_the_folder_names_no_path(tmp_path):
+    files = specimens([0], range(20))
+    source, out = write(tmp_path / "dig/in", files), tmp_path / "out"
+
+    def catalogue(specimen_of):
+        lines = (f"{name},S{specimen_of(i)},{tmp_path}/scans/{i},secret\n" for i, name in enumerate(files))
+        return write(tmp_path / "dig", {"c.csv": "file,specimen,master,place\n" + "".join(lines)}) / "c.csv"
+
+    shapebeam.prepare(source, out, rotations=1, split="50/50", group="specimen", labels=catalogue(lambda i: i))
+    before = sides(out)
+    catalogue(lambda i: i // 2)
+    record, after = shapebeam.prepare(source, out, rotations=1), sides(out)
+    for pair in zip(*[iter(files)] * 2, strict=True):
+        assert after[pair[0]] == after[pair[1]]
+        assert before[pair[0]] != before[pair[1]] or after[pair[0]] == before[pair[0]]
+    assert record.moved == sum(before[name] != after[name] for name in files) > 0
+
+    stored = [path.read_bytes() for path in out.rglob("*") if path.is_file()]
+    stored.append(str(pq.read_table(out / ".shapebeam/shapes.parquet").to_pydict()).encode())
+    assert not any(word in data for data in stored for word in (str(tmp_path).encode(), b"secret"))
+
+
+def test_a_catalogue_from_elsewhere_must_be_named_again(tmp_path):
+    source, labels = write(tmp_path / "dig/in", {"a.png": png(0)}), write(tmp_path, {"c": "file,label\na.png,x"}) / "c"
+    shapebeam.prepare(source, tmp_path / "out", rotations=1, labels=labels)
+    with pytest.raises(ShapebeamError, match="give that again"):
+        shapebeam.prepare(source, tmp_path / "out")
+
+
+@pytest.mark.parametrize("form", ["parquet", "folders"])
+def test_several_workers_give_each_view_once(form, collection, tmp_path, monkeypatch):
+    monkeypatch.setattr("shapebeam.pipelines.view_shards._SHARD_PIXELS", 30 * 8**2)
+    shapebeam.prepare(collection, tmp_path, format=form, rotations=2, size=8)
+    assert_each_view_once(tmp_path)

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 from distributed import Security
-from helpers import assert_same_rows, png, specimens, tar_of, wait_for, write, zip_of
+from helpers import assert_each_view_once, assert_same_rows, png, specimens, tar_of, wait_for, write, zip_of
 
 import shapebeam
 from benchmarks.s3 import answers, free_port, local_s3
@@ -131,6 +131,7 @@ def test_sources_and_collections_on_s3(s3, tmp_path):
     with pytest.raises(FileExistsError):
         storage.Folder(out).create("report.json", b"")
     assert shapebeam.prepare(out, "s3://bucket/views", rotations=2).files["train"] == 1
+    assert_each_view_once("s3://bucket/views")
     shapebeam.segment("s3://bucket/in", "s3://bucket/in/checked")
     assert shapebeam.reindex(out).outcome == "unchanged"
     assert len(list(shapebeam.ViewDataset("s3://bucket/views"))) == len(shapebeam.ViewDataset("s3://bucket/views"))

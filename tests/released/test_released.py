@@ -5,11 +5,13 @@ import os
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
-from helpers import features, png, write
+from helpers import encoded, features, png, write
 
 import shapebeam
+from shapebeam.geometry.raster import draw
 
 MADE_IN = "/tmp/format-1"
 ADDED = ["bytes", "extraction", "object_name", "scale", "unit", "own_scale"]
@@ -98,3 +100,12 @@ def test_older_rows_are_counted_until_they_are_read_again(shapes, cli):
     assert (report.older, report.changed, report.reused) == (0, 16, 0)
     assert parts_of_the_photo() == 1
     assert shapebeam.verify(shapes) == []
+
+
+def test_its_masks_are_found_to_be_copies_of_new_files(shapes, tmp_path):
+    old = features(shapes).query("method == 'mask'").iloc[0]
+    mask = draw([np.stack(ring) for ring in old["shape"]], int(old["width"]), int(old["height"]))
+    shapebeam.ingest(write(tmp_path / "new", {"turned.png": encoded(np.rot90(mask))}), shapes)
+    groups = shapebeam.duplicates(shapes).to_pandas()
+    (group,) = groups["group"][groups["member"] == "turned.png"]
+    assert old["id"] in set(groups["id"][groups["group"] == group])

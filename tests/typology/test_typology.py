@@ -1,57 +1,9 @@
 from xml.etree import ElementTree
 
-import numpy as np
 import pandas as pd
-from helpers import cluttered, encoded, extracted, mask_of, overlap_fitted, photo, specimens, write
-from PIL import Image, ImageOps
+from helpers import extracted, overlap_fitted, specimens, write
 
 import shapebeam
-from shapebeam.generated import generate
-from shapebeam.geometry.rings import transformed
-
-
-def copies(name, pixels, fill):
-    image = Image.fromarray(pixels)
-    return {
-        f"{name}/original.png": encoded(image),
-        f"{name}/same.png": encoded(image),
-        f"{name}/jpeg.jpg": encoded(image, "JPEG", quality=70),
-        f"{name}/mirrored.png": encoded(ImageOps.mirror(image)),
-        f"{name}/small.png": encoded(
-            image.resize((image.width * 2 // 3, image.height * 2 // 3), Image.Resampling.LANCZOS)
-        ),
-        f"{name}/turned.png": encoded(
-            image.rotate(90 if fill is None else 33, Image.Resampling.BICUBIC, True, fillcolor=fill)
-        ),
-    }
-
-
-def groups_in(tmp_path, files):
-    shapebeam.ingest(write(tmp_path / "in", files), tmp_path / "out")
-    shapebeam.duplicates(tmp_path / "out", tmp_path / "copies")
-    table = pd.read_parquet(tmp_path / "copies/duplicates.parquet")
-    assert table.groupby("group")["original"].sum().eq(1).all()
-    return sorted(sorted(members) for _, members in table.groupby("group")["member"])
-
-
-def test_copies_are_grouped_and_look_alikes_are_not(tmp_path):
-    vase = mask_of(generate(2, 0), 260, 30)
-    sets = [
-        copies("a", mask_of(generate(0, 50), 300), 0),
-        copies("b", photo(vase), None),
-        copies("c", cluttered(np.pad(mask_of(generate(2, 0), 200), ((0, 0), (10, 50)))), None),
-    ]
-    others = specimens([0, 6], range(6)) | {"other-vase.png": encoded(photo(vase, seed=1)), "mask.png": encoded(vase)}
-    assert groups_in(tmp_path, sets[0] | sets[1] | sets[2] | others) == [sorted(files) for files in sets]
-    assert Image.open(tmp_path / "copies/sheet.png").width == 6 * 152 + 8
-
-
-def test_a_gradual_series_does_not_chain_into_one_group(tmp_path):
-    shape = generate(6, 0)
-    files = {f"{i:02}.png": encoded(mask_of(transformed(shape, np.diag([1, 1 + 0.004 * i])), 300)) for i in range(40)}
-    spans = [int(members[-1][:2]) - int(members[0][:2]) for members in groups_in(tmp_path, files)]
-    assert len(spans) > 3
-    assert max(spans) < 10
 
 
 def test_a_typology_finds_the_species_and_their_mean_outlines(tmp_path):

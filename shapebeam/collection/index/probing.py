@@ -9,7 +9,6 @@ from shapebeam.base.arrays import Array
 from shapebeam.schemas.manifest import Shard
 
 
-
 class OpenIndex:
     def __init__(self, shard: Shard, path: str) -> None:
         self._file = faiss.read_index(path, faiss.IO_FLAG_MMAP_IFC)

@@ -1,7 +1,7 @@
 """What a job asks of the next version, before any file is read."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -83,6 +83,11 @@ class Plan:
         inventory = Inventory(self._database, self.store)
         inventory.add(self.base.features if self.base else ())
         return inventory
+
+    def keep_only(self, locations: Collection[str]) -> None:
+        """Drop the other sources and their rows."""
+        self.ledger.forget(source.location for source in self.sources if source.location not in locations)
+        self.sources = with_folder_labels([source for source in self.sources if source.location in locations])
 
     def adopt_rows(self) -> None:
         """Put the file of every row into the ledger, and drop the rows of sources that were forgotten."""

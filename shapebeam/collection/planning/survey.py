@@ -16,14 +16,14 @@ from shapebeam.sources.listing import File
 from shapebeam.sources.scan import Scan
 
 
-def survey_named(plan: Plan, named: Collection[str], output: str) -> None:
-    """For `ingest`: these sources must be there and hold something, and files that are gone keep their rows."""
+def survey_named(plan: Plan, named: Collection[str], output: str, prune: bool = False) -> None:
+    """For `ingest`: these sources must be there and hold something. To `prune` is to drop files that are gone."""
     counts = {}
     for source in (source for source in plan.sources if source.location in named):
         plan.scans.append(scan := Scan(source, [output]))
         is_new = source.location not in plan.ledger.sources
         counts[source.location] = plan.ledger.note(scan, required(scan, look_inside=is_new))
-    plan.ledger.compare(plan.scans, overlapping_roots(plan.sources), prune=False)
+    plan.ledger.compare(plan.scans, overlapping_roots(plan.sources), prune)
     _drop_repeats(plan, counts)
 
 
