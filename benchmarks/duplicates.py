@@ -1,23 +1,34 @@
 """`duplicates` and `prepare` on pictures with known copies, beside ImageHash's pHash."""
 
+import multiprocessing
 import time
 from collections import Counter
+from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import imagehash
 import numpy as np
+import pyarrow.parquet as pq
 from PIL import Image
 
 import shapebeam
-from benchmarks.common import Bench, main, show
+from benchmarks.common import SHAPEBEAM, Bench, main, peak_memory, show
 from benchmarks.copying import SETS, with_copies
+from benchmarks.million import write_made_up
 from shapebeam.base.arrays import Array
 from shapebeam.collection.snapshot import Collection
+from shapebeam.collection.store import Store
 from shapebeam.datasets.placing import place
+from shapebeam.generated import generate
+from shapebeam.geometry.rings import Shape, fitted, rotation, transformed
+from shapebeam.geometry.shapes import Shapes
 from shapebeam.schemas.dataset import SplitSettings
+from shapebeam.schemas.tables import vector_column
 from shapebeam.splitting.splits import connected
 
+_PART = 2000
 _PHASH_BITS = 10  # The usual limit, of 64.
 
 
@@ -92,10 +103,41 @@ def look_alikes(bench: Bench) -> None:
         _without_copies(bench, name)
 
 
+def _made_up(store: Store, copies: int, start: int) -> None:
+    """Each picture comes so many times, turned and rescaled. A tenth of all rows are then of one picture."""
+    rng, shapes = np.random.default_rng(start), []
+    for number in range(start, start + _PART):
+        picture = 0 if copies > 1 and number % 10 == 0 else number // copies
+        stretch = np.eye(2) + np.random.default_rng(picture).normal(0, 0.1, (2, 2))
+        linear = rotation(rng.uniform(0, 360)) @ stretch * rng.uniform(0.7, 1.4)
+        shapes.append(transformed(_species(picture * copies // 100), linear))
+    write_made_up(store, start, Shapes.of(shapes), vector_column(rng.normal(size=(_PART, 256)) / 16))
+
+
+@cache
+def _species(number: int) -> Shape:
+    return [ring[::3] for ring in fitted(generate(number, 0, 160), 300) if len(ring) > 9]
+
+
+def scale(bench: Bench) -> None:
+    for count, copies in product((100_000, 1_000_000), (1, 20)):
+        store = Store.at(bench.work / f"made-up-{count}-{copies}")
+        if not store.latest():
+            store.claim()
+            with multiprocessing.get_context("spawn").Pool() as pool:
+                pool.map(partial(_made_up, store, copies), range(0, count, _PART))
+            shapebeam.commit(store.location)
+        out = bench.fresh("found")
+        peak, seconds = peak_memory([*SHAPEBEAM, "duplicates", store.location, "--out", out])
+        groups = pq.read_table(out / "duplicates.parquet")["group"]
+        found = len(groups), len(groups.unique())
+        show(f"{count:,} rows, each picture {copies} times: seconds, GB; rows, groups", seconds, peak, *found)
+
+
 def sets(bench: Bench) -> None:
     for name in SETS:
         _set(bench, name)
 
 
 if __name__ == "__main__":
-    main(sets, look_alikes)
+    main(sets, look_alikes, scale)

@@ -36,6 +36,7 @@ from shapebeam.model.views import Views
 from shapebeam.pipelines.engines.cluster import WORKER_ENVIRONMENT
 from shapebeam.schemas.settings import Source
 from shapebeam.schemas.tables import EXTRACTION, ROWS, hash63
+from shapebeam.silhouettes.appearance import appearance_of_shape
 from shapebeam.stages.batch import Batch
 from shapebeam.stages.write import write_part
 
@@ -56,33 +57,30 @@ def _embedded(shapes: Shapes) -> dict[str, pa.Array]:
     return load_predictor(GENERAL, "", "auto").columns(shapes, Views(canvases(shapes), 1))
 
 
-def _write(store: Store, start: int) -> None:
-    if store.exists(done := f"embedded/{start}"):
-        return
-    shapes, numbers = Shapes.of(_shapes(start, start + _PART)), range(start, start + _PART)
+def write_made_up(store: Store, start: int, shapes: Shapes, embedding: pa.Array) -> None:
+    """As if they had been cut out of masks. They wait for a commit."""
+    numbers = range(start, start + len(shapes))
     known = {
         "id": list(map(hash63, numbers)),
         "member": list(map(str, numbers)),
+        "sha256": list(map(str, numbers)),
         "label": [FAMILIES[n // _MEMBERS % len(FAMILIES)].__name__ for n in numbers],
+        "appearance": [appearance_of_shape(shape, has_pixels=True) for shape in shapes],
         "shape": shapes.to_arrow(),
     }
-    same = {
-        "source": "/generated",
-        "file": "",
-        "method": "outline",
-        "extraction": EXTRACTION,
-        "confidence": 1.0,
-        "content_key": 0,
-        "page": 0,
-        "object": 0,
-    }
-    table = pa.table(
-        {name: known.get(name, [same.get(name)] * _PART) for name in ROWS.names} | {"box": [[0] * 4] * _PART}, ROWS
-    )
+    same = {"source": "/generated", "file": "", "method": "mask", "extraction": EXTRACTION, "confidence": 1.0}
+    same |= {"content_key": 0, "page": 0, "object": 0, "box": [0] * 4}
+    table = pa.table({name: known.get(name, [same.get(name)] * len(shapes)) for name in ROWS.names}, ROWS)
     batch = Batch(str(start), table=table, sources=(Source(location="/generated", key="/generated"),))
     batch = replace(batch, views=Views(np.empty(0), 1), model=(GENERAL, ModelFiles(GENERAL).fingerprint))
-    write_part(batch.with_columns({"embedding": _embedded(shapes)["embedding"]}), store, pending(store))
-    store.write(done, b"")
+    write_part(batch.with_columns({"embedding": embedding}), store, pending(store))
+
+
+def _write(store: Store, start: int) -> None:
+    if not store.exists(done := f"embedded/{start}"):
+        shapes = Shapes.of(_shapes(start, start + _PART))
+        write_made_up(store, start, shapes, _embedded(shapes)["embedding"])
+        store.write(done, b"")
 
 
 def embed(bench: Bench) -> None:

@@ -20,6 +20,9 @@ VIEW = np.dtype(
         # Of 255: the range of levels that was stretched to fill `pixels`, and the mean red and blue above grey.
         ("contrast", "<f4"),
         ("tint", "<f4", 2),
+        # Of the shape, with the radius as the unit of length. Only a close-up has them.
+        ("area", "<f4"),
+        ("perimeter", "<f4"),
         # These are of the file, and the same in all its views.
         ("quality", "u1"),  # JPEG's, or LOSSLESS.
         ("traits", "u1"),

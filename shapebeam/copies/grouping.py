@@ -20,7 +20,7 @@ from shapebeam.copies.prints import codes_of, field_of, prints_of
 from shapebeam.schemas.fingerprint import HAS_FILL, KINDS
 
 _POSSIBLE = 2.0  # The distance up to which a row may be a copy.
-_NEAREST = 6  # Leaders that a row is compared with, by each kind of view.
+_NEAREST = 8  # Leaders that a row is compared with, by each kind of view.
 _KEY_REACH = 0.6
 _CHUNK = 1024
 _FEW = 30_000  # Up to this many rows, the nearest leaders are found exactly.

@@ -14,7 +14,7 @@ from shapebeam.schemas.fingerprint import CLOSE_UP, HAS_SEVERAL, IS_OUTLINE, IS_
 
 NEVER = 1e9
 _LEAST_LIKENESS = 0.8
-_TURNS = 4  # A nearly symmetric shape fits in this many ways.
+_TURNS = 16  # A nearly symmetric shape fits in this many ways.
 _CONTRADICTS = 3.0  # The distance in one view at which agreement in the other no longer counts.
 _UNSURE = 1.5
 _TINT = 10  # Levels of 255.
@@ -58,7 +58,11 @@ def distance(prints: Prints, row: int, other: int, kind: int, limit: float) -> t
         return NEVER, 1 + 0j
     if is_one_of_several and kind != CLOSE_UP:
         return NEVER, 1 + 0j
+    least = _of_measures(ours, theirs) if kind == CLOSE_UP else 0.0
+    if least > limit:
+        return least, 1 + 0j
     far, found = _aligned(prints, row, other, kind, limit)
+    far = max(far, least)
     pose = _in_pictures(found.pose, ours, theirs)
     if far > limit or not (has_whole(prints, row) and has_whole(prints, other)):
         return far, pose.factor
@@ -75,11 +79,26 @@ def distance(prints: Prints, row: int, other: int, kind: int, limit: float) -> t
 
 
 @compiled
+def _of_measures(ours: Any, theirs: Any) -> float:
+    """A thumbnail shows neither how wide a needle is nor a fine cut. For masks and outlines, area and perimeter do."""
+    both = ours["traits"] & theirs["traits"]
+    if not both & IS_PLAIN:
+        return 0.0
+    area, perimeter = (ours["area"] + theirs["area"]) / 2, (ours["perimeter"] + theirs["perimeter"]) / 2
+    pixel = 0.0 if both & IS_OUTLINE else 1 / min(ours["radius"], theirs["radius"])
+    of_area = abs(ours["area"] - theirs["area"]) / (0.006 * area + 0.4 * pixel * perimeter + 1e-9)
+    of_perimeter = abs(ours["perimeter"] - theirs["perimeter"]) / (
+        (0.01 if both & IS_OUTLINE else 0.3) * perimeter + 1e-9
+    )
+    return float(max(of_area, min(of_perimeter, _UNSURE)))
+
+
+@compiled
 def _aligned(prints: Prints, row: int, other: int, kind: int, limit: float) -> tuple[float, Fit]:
     ours, theirs = view_of(prints, row, kind), view_of(prints, other, kind)
     likeness = likeness_by_turn(prints.waves[prints.starts[row] + kind], prints.waves[prints.starts[other] + kind])
     best, found, top = NEVER, Fit(Pose(1 + 0j, 0j, False), 0.0, 1.0, 1.0, NEVER, NEVER), likeness.max()
-    if top < _least_likeness(prints, row, other):
+    if top < _least_likeness(prints, row, other, limit):
         return best, found
     terms = terms_of(ours)
     for _ in range(_TURNS):
@@ -94,11 +113,11 @@ def _aligned(prints: Prints, row: int, other: int, kind: int, limit: float) -> t
 
 
 @compiled
-def _least_likeness(prints: Prints, row: int, other: int) -> float:
+def _least_likeness(prints: Prints, row: int, other: int, limit: float) -> float:
     """A mask's close-up hardly moves with copying, so most masks are spared the closer comparison."""
     if has_whole(prints, row) or has_whole(prints, other):
         return _LEAST_LIKENESS
-    return 0.99 - 0.05 * _coarseness(view_of(prints, row, CLOSE_UP), view_of(prints, other, CLOSE_UP))
+    return 1 - limit * (0.01 + 0.05 * _coarseness(view_of(prints, row, CLOSE_UP), view_of(prints, other, CLOSE_UP)))
 
 
 @compiled
@@ -119,6 +138,8 @@ def _unexplained(found: Fit, ours: Any, theirs: Any) -> float:
     of_thumbnails = (0.022 if ours["traits"] & theirs["traits"] & IS_PLAIN else 0.032) * (1 + slant) * found.curvature
     of_pictures = (0.03 + 0.09 * is_resampled) * _coarseness(ours, theirs) * found.slope
     noise = (0.15 + 0.007 * (100 - min(ours["quality"], theirs["quality"], 100))) * 255 / (ours["contrast"] + 1)
+    if ours["traits"] & theirs["traits"] & IS_OUTLINE:
+        of_thumbnails *= 0.7
     allowed = of_thumbnails + of_pictures + noise
     tint = max(abs(ours["tint"][0] - theirs["tint"][0]), abs(ours["tint"][1] - theirs["tint"][1]))
     # A close-up that lies elsewhere has another colour in its middle.

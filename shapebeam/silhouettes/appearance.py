@@ -36,6 +36,7 @@ class Appearance:
             store(close_up, _light_on_black(in_grey(self._sampled(*place)), drawn, self._within(*place, None)))
         else:
             close_up = self._view(*place)
+        close_up["area"], close_up["perimeter"] = _measures(points, starts, place[2])
         is_plain_mask = self._is_flat and not (self._several or self._may_be_drawing(shape))
         views = np.array([close_up] if is_plain_mask else [close_up, *self._wider], VIEW)
         views["quality"] = self._picture.quality
@@ -43,11 +44,15 @@ class Appearance:
         return views.tobytes()
 
     def _may_be_drawing(self, shape: Shape) -> bool:
-        """Lines on paper may pass for a mask. So may the paper itself, with its lines as holes, amid black corners."""
-        if len(shape) < 2:
-            return False
-        is_paper = signed_area(shape[0]) > 0.9 * cv2.contourArea(cv2.convexHull(shape[0]))
-        return bool(is_paper or cv2.mean(self._pixels[::8, ::8])[0] > 150)
+        """Lines on paper may pass for a mask. So may the paper itself, if it has black margins."""
+        step = max(self._pixels.shape[:2]) // 40 + 1
+        light = (in_grey(np.ascontiguousarray(self._pixels[::step, ::step])) > 127).view(np.uint8)
+        share = cv2.countNonZero(light) / light.size
+        if share < 0.25 or (share > 0.6 and len(shape) > 1):
+            return share > 0.6
+        hull = cv2.convexHull(cv2.findNonZero(light))
+        area, (_, sides, _) = cv2.contourArea(hull), cv2.minAreaRect(hull)
+        return bool(0.9 * sides[0] * sides[1] < area < 0.85 * light.size)
 
     @cached_property
     def _corners(self) -> Array | None:
@@ -99,6 +104,7 @@ def appearance_of_shape(shape: Shape, has_pixels: bool = False) -> bytes:
     points, starts = packed(shape)
     place = close_up_of(points, starts)
     store(view := _placed(*place), _drawn(points, starts, *place))
+    view["area"], view["perimeter"] = _measures(points, starts, place[2])
     view["quality"], view["traits"] = (
         fingerprint.LOSSLESS,
         fingerprint.IS_PLAIN | (0 if has_pixels else fingerprint.IS_OUTLINE),
@@ -117,6 +123,18 @@ def _flattened(pixels: Array, alpha: Array) -> Array:
     cover = alpha if pixels.ndim == 2 else cv2.merge([alpha] * 3)
     shown = cv2.multiply(pixels, cover, scale=1 / 255)
     return shown if min(cv2.mean(pixels, alpha)[: pixels.size // alpha.size]) > 230 else cv2.add(shown, 255 - cover)
+
+
+@compiled
+def _measures(points: Array, starts: Array, radius: float) -> tuple[float, float]:
+    area = perimeter = 0.0
+    for ring in range(len(starts) - 1):
+        area += signed_area(points[starts[ring] : starts[ring + 1]])
+        before = starts[ring + 1] - 1
+        for i in range(starts[ring], starts[ring + 1]):
+            perimeter += np.sqrt((points[i, 0] - points[before, 0]) ** 2 + (points[i, 1] - points[before, 1]) ** 2)
+            before = i
+    return area / radius**2, perimeter / radius
 
 
 @compiled

@@ -34,7 +34,7 @@ def within_margins(pixels: Array) -> Array | None:
 def _is_ruled_off(hull: Array, inside: Array, difference: Array) -> bool:
     """Whether it has a few straight sides with a step along them. An object on a plain backdrop has not."""
     sides = cv2.approxPolyDP(hull, 0.004 * cv2.arcLength(hull, True), True)
-    if len(sides) > 12 or cv2.contourArea(sides) < 0.965 * cv2.contourArea(hull):
+    if len(sides) > 12:
         return False
     rim = (cv2.erode(inside, disc(1)) > cv2.erode(inside, disc(2))).astype(bool)
     return bool(rim.any() and np.mean(difference[rim] > 2 * _FLAT) > 0.6)

@@ -31,7 +31,14 @@ def sides(folder):
 
 def test_parquet_loads_in_hugging_face_datasets_and_trains(collection, tmp_path, monkeypatch):
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
-    shapebeam.prepare(collection, out := tmp_path / "views", split="75/25", descriptors="fourier", embeddings=True)
+    shapebeam.prepare(
+        collection,
+        out := tmp_path / "views",
+        split="75/25",
+        identical_only=True,
+        descriptors="fourier",
+        embeddings=True,
+    )
     loaded = datasets.load_dataset(str(out), cache_dir=str(tmp_path / "cache"))
     assert {name: len(split) for name, split in loaded.items()} == {"train": 42 * 36, "test": 14 * 36}
     sample, rows = loaded["test"][0], features(collection).set_index("id")
@@ -48,7 +55,7 @@ def test_parquet_loads_in_hugging_face_datasets_and_trains(collection, tmp_path,
 
 @pytest.mark.parametrize("form", ["parquet", "webdataset", "folders"])
 def test_every_format_holds_the_same_views(form, collection, tmp_path):
-    options = {"split": "50/25/25", "rotations": 7, "mirror": True, "size": 24}
+    options = {"split": "50/25/25", "rotations": 7, "mirror": True, "size": 24, "identical_only": True}
     for name in {"parquet", form}:
         shapebeam.prepare(collection, tmp_path / name, format=name, **options)
 
