@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 from benchmarks.common import Bench
 
 KINDS = ("jpeg30", "jpeg75", "jpeg95", "half", "double", "turned", "turned-cut", "mirrored", "padded", "cropped")
+_SEED = 1  # Settings were chosen on other copies than these.
 _OWN_ZIPS = {"eth80": "eth80_sample", "ecssd": "ecssd100", "mpeg7": "mpeg7"}
 SETS = ("eth80", "coffee_leaves", "ecssd", "otoliths", "staged", "herbarium", "butterflies", "amphorae", "mpeg7")
 
@@ -49,7 +50,7 @@ def with_copies(bench: Bench, name: str) -> Path:
         return folder
     unfinished = bench.fresh("copies/unfinished")
     for number, image in enumerate(pictures(bench, name)):
-        rng, own = np.random.default_rng(number), unfinished / f"{number:03}"
+        rng, own = np.random.default_rng([_SEED, number]), unfinished / f"{number:03}"
         own.mkdir(parents=True)
         image.save(own / "master.png", compress_level=1)
         for kind in KINDS:
