@@ -114,7 +114,7 @@ def _made_up(store: Store, copies: int, start: int) -> None:
 
 @cache
 def _species(number: int) -> Shape:
-    return [ring[::3] for ring in fitted(generate(number, 0, 160), 300) if len(ring) > 9]
+    return [ring[:: len(ring) // 100 + 1] for ring in fitted(generate(number, 0, 160), 300)]
 
 
 def scale(bench: Bench) -> None:
