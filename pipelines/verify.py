@@ -78,6 +78,7 @@ def _without(store: Store, manifest: Manifest, lost: set[str]) -> Manifest:
     no_failures = manifest.failures.path in lost
     return manifest.replaced(
         features=tuple(part for part in manifest.features if part.path not in lost),
+        excluded=tuple(part for part in manifest.excluded if part.path not in lost),
         ledger=tuple(part for part in manifest.ledger if part.path not in lost),
         failures=store.put_table("failures", table_of([], FAILURES)) if no_failures else manifest.failures,
     )

@@ -81,6 +81,9 @@ class Manifest(Frozen):
     shards: tuple[Shard, ...]
     labels: LabelReport
     shapes: ShapeCounts
+    corrections: Part | None = None
+    excluded: tuple[Part, ...] = ()
+    """Rows that a correction hides. They follow their files and the recipe, so that they can come back."""
     consumed: tuple[str, ...] = ()
     """Pending receipts whose rows have been committed, and that may not be deleted yet."""
 
@@ -97,7 +100,11 @@ class Manifest(Frozen):
 
     def files(self) -> list[StoredFile]:
         shards = [file for shard in self.shards for file in (shard.index, *shard.pages)]
-        return [*self.features, self.failures, *self.ledger, *shards]
+        return [*self.all_parts, self.failures, *self.ledger, *shards, *filter(None, [self.corrections])]
+
+    @property
+    def all_parts(self) -> tuple[Part, ...]:
+        return *self.features, *self.excluded
 
 
 class ReadFile(NamedTuple):

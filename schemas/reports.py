@@ -39,6 +39,8 @@ class ShapeCounts(Frozen):
     """Rows by the unit of their sizes."""
     without_scale: int = 0
     """Rows whose sizes are null."""
+    corrections: dict[str, int] = {}
+    """By their state."""
 
     @property
     def older(self) -> int:
@@ -46,11 +48,16 @@ class ShapeCounts(Frozen):
 
     def summary(self) -> dict[str, Any]:
         """The fields of the same names in a report and a status."""
-        return {"older": self.older, "units": self.units, "without_scale": self.without_scale}
+        return {
+            "older": self.older,
+            "units": self.units,
+            "without_scale": self.without_scale,
+            "corrections": self.corrections,
+        }
 
 
 class Report(Frozen):
-    """Counts are of this run, except `rows` and those from `labels` to `without_scale`, which are the collection's."""
+    """Counts are of this run, except `rows` and those from `labels` to `corrections`, which are the collection's."""
 
     action: str
     outcome: Outcome
@@ -75,6 +82,7 @@ class Report(Frozen):
     """Rows that an earlier extraction cut out."""
     units: dict[str, int] = {}
     without_scale: int = 0
+    corrections: dict[str, int] = {}
     trouble: tuple[str, ...] = ()
     """Sources and archives that are damaged or out of reach."""
     error: str | None = None

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from shapebeam.base.reasons import Reason
 
 SHAPE = pa.list_(pa.list_(pa.list_(pa.float32(), 2)))
+RINGS = pa.list_(pa.list_(pa.list_(pa.float32())))
+"""A shape where it may be null, which Parquet cannot store for lists of a fixed size."""
 TEXT_MAP = pa.map_(pa.string(), pa.string())
 
 ORIGIN = pa.schema(
@@ -49,6 +51,17 @@ CONTENT = pa.schema(
         "scale": pa.float64(),
         "unit": pa.string(),
         "own_scale": pa.struct({"amount": pa.float64(), "unit": pa.string()}),
+        "correction": pa.int64(),
+        "uncorrected": pa.struct(
+            {
+                "label": pa.string(),
+                "label_from": pa.string(),
+                "fields": TEXT_MAP,
+                "shape": RINGS,
+                "confidence": pa.float32(),
+            }
+        ),
+        "uncorrected_box": pa.list_(pa.float32()),
         "shape": SHAPE,
     }
 )

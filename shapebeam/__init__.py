@@ -7,11 +7,14 @@ if TYPE_CHECKING:
     from shapebeam.base.errors import ConflictError, ShapebeamError, UsageError
     from shapebeam.collection.status import status
     from shapebeam.copies.duplicates import duplicates
+    from shapebeam.curating.export import export
+    from shapebeam.curating.review import review
     from shapebeam.datasets.loader import ViewDataset
     from shapebeam.evaluation.evaluate import evaluate
     from shapebeam.learning.train import train
     from shapebeam.pipelines.classify import classify
     from shapebeam.pipelines.commit import commit
+    from shapebeam.pipelines.correct import correct, corrections
     from shapebeam.pipelines.demo import demo
     from shapebeam.pipelines.ingest import ingest
     from shapebeam.pipelines.prepare import prepare
@@ -33,6 +36,9 @@ _HOMES = {
     "evaluation.evaluate": "evaluate",
     "learning.train": "train",
     "pipelines.classify": "classify",
+    "pipelines.correct": "correct corrections",
+    "curating.export": "export",
+    "curating.review": "review",
     "pipelines.demo": "demo",
     "pipelines.commit": "commit",
     "pipelines.ingest": "ingest",
@@ -57,14 +63,18 @@ __all__ = [
     "classify",
     "cluster",
     "commit",
+    "correct",
+    "corrections",
     "demo",
     "duplicates",
     "evaluate",
+    "export",
     "forget",
     "ingest",
     "move",
     "prepare",
     "reindex",
+    "review",
     "rollback",
     "search",
     "segment",

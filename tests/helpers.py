@@ -123,7 +123,11 @@ def assert_same_rows(a, b, ids=True):
     a, b = (features(collection).drop(columns=[] if ids else "id") for collection in (a, b))
     assert list(a.columns) == list(b.columns)
     for name in a.columns:
-        if name in ("shape", "fields", "notes", "sidecar", "appearance", "own_scale") or a[name].dtype != object:
+        if (
+            name in ("shape", "fields", "notes", "sidecar", "appearance", "own_scale")
+            or "uncorrected" in name
+            or a[name].dtype != object
+        ):
             assert list(map(repr, a[name])) == list(map(repr, b[name])), name
         else:
             np.testing.assert_allclose(np.stack(a[name]), np.stack(b[name]), atol=0.02 if name == "scn" else 0.002)

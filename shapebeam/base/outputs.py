@@ -5,6 +5,7 @@ import io
 import re
 import tarfile
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -55,8 +56,15 @@ def csv_bytes(names: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
         return f"'{value}" if risky else value
 
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows([cell(value) for value in row] for row in (names, *rows))
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(
+        [cell(value) for value in row] for row in chain([names], rows)
+    )
     return text.getvalue().encode("utf-8-sig")
+
+
+def unescaped(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from taking it for a formula."""
+    return cell[1:] if cell[:1] == "'" and cell[1:].lstrip()[:1] in tuple("=+-@") else cell
 
 
 def safe_path(name: str) -> str:

@@ -31,7 +31,7 @@ def train(**options: Any) -> None:
 
 @click.command()
 @shared.together(click.argument("model"), shared.sources)
-@click.option("--out", metavar="FILE.parquet", help="Write the labels here instead of printing them.")
+@click.option("--out", metavar="FILE", help="Write the labels as .csv or .parquet instead of printing them.")
 @shared.flag("--unknown", "Give no label to a shape that is unlike every class.")
 @shared.together(shared.reading, shared.workers, shared.device, shared.as_json)
 def classify(as_json: bool, **options: Any) -> None:

@@ -118,6 +118,7 @@ def cluster(as_json: bool, **options: Any) -> None:
 @click.option("--host", help="Any address but loopback needs a token. [127.0.0.1]")
 @click.option("--port", type=click.IntRange(0, 65535), help="[8000]")
 @click.option("--token", envvar="SHAPEBEAM_TOKEN", help="What clients must present. Better set as SHAPEBEAM_TOKEN.")
+@shared.flag("--edit", "Let visitors correct labels and silhouettes, and exclude shapes.")
 @shared.device
 def serve(**options: Any) -> None:
     """Serve a page and an HTTP API for searching and browsing."""

@@ -77,6 +77,8 @@ def _shape_lines(summary: "Report | Status") -> list[str]:
         lines.append(f"Sizes are in {next(iter(summary.units))}.")
     if summary.without_scale:
         lines.append(f"Shapes without a scale, whose sizes are empty: {summary.without_scale:,}.")
+    if unapplied := {state: n for state, n in summary.corrections.items() if state not in ("applied", "undone")}:
+        lines.append(f"Corrections that have no shape now: {counted(unapplied)}; `shapebeam corrections` lists them.")
     if summary.older:
         lines.append(
             f"Shapes cut out by an older version: {summary.older:,}; `shapebeam reindex --reread` renews them."
@@ -102,6 +104,8 @@ def print_status(status: "Status") -> None:
         *(f"Shard: {s.rows:,} shapes, {s.kind}, {s.bytes / 1e6:,.1f} MB, recall {s.recall:.3f}" for s in status.shards),
         f"Last success: {status.last_success:%Y-%m-%d %H:%M} UTC.",
     ]
+    if status.waiting_edits:
+        lines.append(f"Edits that wait for the next run, such as `shapebeam reindex`: {status.waiting_edits:,}.")
     if status.last_error:
         lines.append(f"The last run failed: {status.last_error}")
     if status.running_since:
@@ -140,7 +144,7 @@ def print_answer(answer: "Answer") -> None:
     if rows:
         print_table(["Rank", "Score", "Label", "Turn", "Shape", *fields], rows)
     elif not answer.error:
-        say("No hits: no shape meets --where, or the collection is empty.", result=True)
+        say(f"No hits: {answer.note or 'the collection is empty'}", result=True)
     say("", result=True)
 
 

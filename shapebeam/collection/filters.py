@@ -1,7 +1,6 @@
 """Conditions on rows: a label, a source, a field's value, or a range of sizes."""
 
 import operator
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -14,10 +13,12 @@ from shapebeam.base.errors import UsageError
 from shapebeam.base.numbers import plain_number
 from shapebeam.base.storage import locate
 from shapebeam.collection.comparing import check_numbers, equal_to, numbers_in
+from shapebeam.collection.hints import conditions_in, nearest, spellings_of
 
-_CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|!=|=|<|>)\s*(.*?)\s*", re.DOTALL)
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_COLUMNS = {name: name for name in ("label", "source", "member", "method", "confidence")}
+_COLUMNS = {
+    name: name for name in ("label", "source", "member", "method", "confidence", "predicted_label", "probability")
+}
 _SIZES = ("length", "width", "area")
 _COLUMNS |= {name: f"shape_{name}" for name in _SIZES} | {"size_unit": "unit"}
 
@@ -32,20 +33,44 @@ class Filter:
     def parse(cls, where: Iterable[str] | str | None) -> "Filter | None":
         conditions = []
         for text in [where] if isinstance(where, str) else where or []:
-            if not (found := _CONDITION.fullmatch(text)):
-                raise UsageError(f"{text!r} is not a condition such as label=vase, site=north or length>=20")
-            name, test, value = found.groups()
-            value = _limit(text, value) if test in _ORDER else value
-            conditions.append((name, test, locate(value) if name == "source" else value))
+            for name, test, value in conditions_in(text):
+                value = _limit(text, value) if test in _ORDER else value
+                conditions.append((name, test, _located(value) if name == "source" else value))
         return cls(tuple(conditions)) if conditions else None
 
-    def check_names(self, pages: Sequence[pa.RecordBatch], known: Sequence[str]) -> None:
-        """A mistyped name would quietly find nothing. `known` are some of the fields."""
-        for name, _, _ in self.conditions:
-            if name not in (*_COLUMNS, *known) and all(
-                column_or_field(rows, name).null_count == len(rows) for rows in pages
-            ):
-                raise UsageError(f"no shape has the field {name!r}; there are {', '.join([*known[:30], *_COLUMNS])}")
+    def with_known_names(self, pages: Sequence[pa.RecordBatch], fields: Sequence[str]) -> "Filter":
+        """A mistyped name would quietly find nothing. `fields` are some of those that there are."""
+        known, conditions = [*_COLUMNS, *fields], []
+        for name, test, value in self.conditions:
+            if name not in known and all(column_or_field(rows, name).null_count == len(rows) for rows in pages):
+                (name, *_) = spellings_of(name, pa.array(known))
+                if name not in known:
+                    hint = nearest(name, known) or f"; there are {', '.join([*fields[:30], *_COLUMNS])}"
+                    raise UsageError(f"no shape has the field {name!r}{hint}")
+            conditions.append((name, test, value))
+        return Filter(tuple(conditions))
+
+    def with_known_values(self, pages: Sequence[pa.RecordBatch]) -> "Filter":
+        """A value that no shape has stands for those that differ from it only in spelling."""
+        conditions = []
+        for name, test, value in self.conditions:
+            is_text = test not in _ORDER and value and pages and column_or_field(pages[0], name).type == pa.string()
+            values = spellings_of(value, _values(pages, name)) if is_text else [value]
+            conditions += [(name, test, one) for one in values]
+        return Filter(tuple(conditions))
+
+    def why_none(self, pages: Sequence[pa.RecordBatch]) -> str:
+        """For a filter that no row passes."""
+        for name, test, value in self.conditions:
+            if not any(Filter(((name, test, value),)).passes(rows).any() for rows in pages):
+                if test in _ORDER:
+                    numbers = np.concatenate([numbers_in(column_or_field(rows, name)) for rows in pages])
+                    known = numbers[~np.isnan(numbers)]
+                    hint = f"; it runs from {known.min():.4g} to {known.max():.4g}" if len(known) else ""
+                else:
+                    hint = nearest(value, _values(pages, name).cast(pa.string())[:20_000].to_pylist())
+                return f"no shape has {name}{test}{value}{hint}"
+        return "no shape meets all the conditions at once"
 
     @property
     def columns(self) -> list[str]:
@@ -89,6 +114,17 @@ def column_or_field(rows: pa.RecordBatch | pa.Table, name: str) -> pa.Array:
     if name in _COLUMNS:
         return rows[_COLUMNS[name]]
     return pc.map_lookup(rows["fields"], pa.scalar(name.removeprefix("fields.")), "first")
+
+
+def _values(pages: Sequence[pa.RecordBatch], name: str) -> pa.Array:
+    return pa.chunked_array([column_or_field(rows, name) for rows in pages]).unique().drop_null()
+
+
+def _located(source: str) -> str:
+    try:
+        return locate(source)
+    except (RuntimeError, ValueError) as error:  # Such as the home of a user who does not exist.
+        raise UsageError(f"the source {source!r} is no path: {error}") from None
 
 
 def _limit(condition: str, value: str) -> str:

@@ -1,4 +1,4 @@
-"""The plain folders `features/`, `failures/` and `index/`, which show the newest version to other programs."""
+"""The plain folders such as `features/` and `index/`, which show the newest version to other programs."""
 
 import re
 from collections.abc import Sequence
@@ -12,11 +12,12 @@ _OURS = re.compile(r"\w+/[0-9a-f]{32}\.(parquet|faiss)(#\d+)?")
 
 
 def published(manifest: Manifest) -> dict[str, dict[str, StoredFile]]:
-    """For `features/`, `failures/` and `index/`, the stored file behind each path."""
+    """For each plain folder, the stored file behind each path."""
     folders: dict[str, Sequence[StoredFile]] = {
         "features": manifest.features,
         "failures": [manifest.failures],
         "index": [shard.index for shard in manifest.shards],
+        "corrections": list(filter(None, [manifest.corrections])),
     }
     return {
         folder: {f"{folder}/{PurePosixPath(file.path).name}": file for file in files}

@@ -13,16 +13,18 @@ import pyarrow as pa
 import xxhash
 
 from shapebeam.base.arrays import Array
-from shapebeam.base.errors import ShapebeamError
+from shapebeam.base.errors import ShapebeamError, UsageError
 from shapebeam.base.storage import Folder, Location, is_remote
 from shapebeam.collection.filters import Filter
 from shapebeam.collection.index.pages import OpenPage
 from shapebeam.collection.index.probing import OpenIndex
 from shapebeam.collection.store import Store
 from shapebeam.geometry.shapes import Shapes
+from shapebeam.model.files import ModelFiles
 from shapebeam.schemas.manifest import StoredFile
 from shapebeam.schemas.tables import ROWS
 
+_PREDICTED = ("predicted_label", "probability")
 _CLOSE, _WIDER = 0.75, 4
 _FEW = 4096  # A filter that leaves no more rows than this is searched exactly.
 
@@ -100,9 +102,16 @@ class Collection:
         """The positions of the rows that pass a filter."""
         return self._selection(where).positions
 
+    def why_none(self, where: Filter) -> str:
+        """For a filter that no row passes."""
+        where = where.with_known_names([page.rows for page in self.pages], self.manifest.labels.fields)
+        pages = self._batches(where.columns)
+        return where.with_known_values(pages).why_none(pages) if pages else "the collection is empty"
+
     def _select(self, where: Filter) -> _Selection:
-        where.check_names([page.rows for page in self.pages], self.manifest.labels.fields)
-        pages = [page.having(where.columns) for page in self.pages]
+        where = where.with_known_names([page.rows for page in self.pages], self.manifest.labels.fields)
+        pages = self._batches(where.columns)
+        where = where.with_known_values(pages)
         where.check_units(pages)
         where.check_ranges(pages)
         passed = np.concatenate([np.empty(0, bool), *map(where.passes, pages)])
@@ -145,14 +154,54 @@ class Collection:
             exact.append(ids[distances.argsort()[:most]])
         return np.concatenate(exact)
 
+    def neighbours(self, k: int) -> tuple[Array, Array]:
+        """For every row, the positions of its `k` nearest others and about their cosines. -1 where there are fewer."""
+        positions, cosines = np.empty((len(self), k), np.int64), np.empty((len(self), k), np.float32)
+        for page, start, end in zip(self.pages, self._starts, self._starts[1:], strict=False):
+            found = [index.close_to(page.vectors, k + 1) for index in self.indexes]
+            distances, ids = (np.concatenate(arrays, 1) for arrays in zip(*found, strict=True))
+            distances = np.where((ids < 0) | (ids == page.ids[:, None]), 4, distances)
+            best = distances.argsort(1)[:, :k]
+            distances, ids = (np.take_along_axis(array, best, 1) for array in (distances, ids))
+            positions[start:end], cosines[start:end] = (
+                np.where(distances < 4, self.positions(ids), -1),
+                1 - distances / 2,
+            )
+        return positions, cosines
+
     def table(self, columns: Sequence[str]) -> pa.Table:
-        """Some of the pages' columns, in order of position, without copying them."""
-        schema = pa.schema(map(ROWS.field, columns))
-        return (
-            pa.Table.from_batches([page.having(columns).select(columns) for page in self.pages])
-            if self.pages
-            else schema.empty_table()
-        )
+        """Some of the pages' columns and of the model's predictions, in order of position, without copying them."""
+        if not self.pages:
+            return pa.schema(map(ROWS.field, columns)).empty_table()
+        return pa.Table.from_batches([rows.select(columns) for rows in self._batches(columns)])
+
+    def _batches(self, columns: Sequence[str]) -> list[pa.RecordBatch]:
+        """Each page's rows, with at least these columns."""
+        batches = [page.having([name for name in columns if name not in _PREDICTED]) for page in self.pages]
+        if set(columns).isdisjoint(_PREDICTED):
+            return batches
+        if not self.has_predictions:
+            raise UsageError(
+                "the collection's model has no classes; `shapebeam reindex --model MODEL` gives it one that has"
+            )
+        for name in _PREDICTED:
+            column, ends = self._predictions[name], zip(self._starts, self._starts[1:], strict=False)
+            batches = [
+                rows.append_column(name, column[a:b].combine_chunks())
+                for rows, (a, b) in zip(batches, ends, strict=True)
+            ]
+        return batches
+
+    @cached_property
+    def has_predictions(self) -> bool:
+        return bool(self.pages and ModelFiles(self.model_folder()).card.classes)
+
+    @cached_property
+    def _predictions(self) -> pa.Table:
+        """They change with the model alone, so the pages do without them."""
+        parts = {part.path: part for part in self.manifest.features}
+        in_order = [parts[path] for shard in self.manifest.shards for path in shard.parts]
+        return pa.concat_tables(self.store.tables(in_order, _PREDICTED))
 
     def model_folder(self) -> str:
         return self.store.model_folder(self.manifest.recipe.model)

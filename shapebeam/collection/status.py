@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from shapebeam.base.storage import Location
+from shapebeam.collection.corrections.journal import waiting_edits
 from shapebeam.collection.store import Store
 from shapebeam.schemas.captions import PLACE
 from shapebeam.schemas.manifest import Recipe
@@ -42,6 +43,9 @@ class Status(Version):
     """Rows that an earlier extraction cut out."""
     units: dict[str, int]
     without_scale: int
+    corrections: dict[str, int]
+    waiting_edits: int
+    """Edits that no commit has taken yet."""
     shards: tuple[ShardStatus, ...]
     last_success: datetime
     """When the last run that did not fail started, whether or not it found anything to change."""
@@ -77,6 +81,7 @@ def status(collection: Location, history: bool = False) -> Status:
         options={source.location: source.options for source in manifest.sources if source.options},
         failed=Counter(store.table(manifest.failures, ["code"])["code"].to_pylist()),
         labels=manifest.labels,
+        waiting_edits=len(waiting_edits(store)),
         **manifest.shapes.summary(),
         shards=tuple(
             ShardStatus(kind=s.kind, rows=s.rows, bytes=s.index.size, recall=s.recall) for s in manifest.shards

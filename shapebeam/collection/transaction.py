@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from shapebeam.base.errors import ConflictError, ShapebeamError, StorageError
 from shapebeam.collection.cleanup import clean_up
+from shapebeam.collection.corrections.journal import path_of
 from shapebeam.collection.leases import Lease, Purpose
 from shapebeam.collection.planning.next_version import NextVersion, Workers
 from shapebeam.collection.planning.plan import Plan
@@ -112,8 +113,9 @@ class Transaction:
             result = Result("committed", manifest, counts_of(plan, read, version))
             result.receipts += map(Receipts(self.store).path, [*receipts, *version.task_names])
             result.receipts += map(pending(self.store).path, plan.consumed)
+            result.receipts += map(path_of, plan.edits)
             result.spent = {part.path for receipt in read for part in receipt.parts}
-            result.spent -= {part.path for part in manifest.features}
+            result.spent -= {part.path for part in manifest.all_parts}
             if base and plan.keeps_settings and manifest.files() == base.files():
                 result.outcome, result.manifest = "unchanged", base
                 return result

@@ -14,8 +14,8 @@ from shapebeam.schemas.tables import ROWS
 from shapebeam.schemas.units import COORDINATE, PIXEL, UNNAMED, Scale
 
 _SCALES = ("scale", "unit", "own_scale")
-LEFT_EMPTY = ("bytes", "object_name")
-"""Later columns that only reading the file again can fill."""
+LEFT_EMPTY = ("bytes", "object_name", "correction", "uncorrected", "uncorrected_box")
+"""Later columns that stay null until the file is read again, or the row corrected."""
 _ADDED = ("extraction", *LEFT_EMPTY, *_SCALES)
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from shapebeam.base.errors import UsageError
 from shapebeam.labels.catalogue import Catalogue, Place, catalogues_of
+from shapebeam.labels.corrected import with_names_kept, with_own_names
 from shapebeam.labels.scales import rescaled
 from shapebeam.labels.tables import plain_name
 from shapebeam.schemas.settings import UNREAD, Source
@@ -58,6 +59,7 @@ def namings(table: pa.Table, sources: Iterable[Source]) -> Iterator[Naming]:
 def labelled(table: pa.Table, sources: Collection[Source]) -> pa.Table:
     """The table with its labels and fields, and with the sizes that a scale among those fields gives."""
     scale_columns = {source.location: source.labelling.scale_column for source in sources}
+    table = with_own_names(table)
     found = list(namings(table, sources))
     columns = {
         "label": pa.array([naming.label for naming in found], pa.string()),
@@ -67,7 +69,9 @@ def labelled(table: pa.Table, sources: Collection[Source]) -> pa.Table:
     for name, column in columns.items():
         table = table.set_column(table.column_names.index(name), name, column)
     fields = (naming.fields for naming in found)
-    return rescaled(table, fields, [scale_columns[location] for location in table["source"].to_pylist()])
+    return rescaled(
+        with_names_kept(table), fields, [scale_columns[location] for location in table["source"].to_pylist()]
+    )
 
 
 def _name(source: Source, member: str, place: Place, own: dict[str, str]) -> Naming:

@@ -41,7 +41,7 @@ def check_scale_column(labelling: Labelling, catalogues: Sequence[Catalogue]) ->
         )
 
 
-def _scale(own: Scale | None, fields: dict[str, str], column: str | None) -> Scale | None:
+def scale_of(own: Scale | None, fields: dict[str, str], column: str | None) -> Scale | None:
     if column is None:
         return own
     if cell := _cell(fields, column):
@@ -53,7 +53,7 @@ def _scale(own: Scale | None, fields: dict[str, str], column: str | None) -> Sca
 def rescaled(table: pa.Table, fields: Iterable[dict[str, str]], columns: Sequence[str | None]) -> pa.Table:
     """The table with the sizes that its fields give. `columns` names the field of each row's scale, if it has one."""
     own = [value and Scale(**value) for value in table["own_scale"].to_pylist()]
-    scales = list(map(_scale, own, fields, columns))
+    scales = list(map(scale_of, own, fields, columns))
     stored = zip(table["scale"].to_pylist(), table["unit"].to_pylist(), strict=True)
     if all((scale or (None, None)) == now for scale, now in zip(scales, stored, strict=True)):
         return table

@@ -97,6 +97,10 @@ def picture_around(picture: Picture, shape: Shape, size: int) -> Image.Image:
     return _shown(picture, _around([ring * picture.pixels.shape[1] / picture.width for ring in shape]), size)
 
 
+def whole_picture(picture: Picture, size: int) -> Image.Image:
+    return _shown(picture, np.s_[0:, 0:], size)
+
+
 def _around(rings: Shape) -> tuple[slice, slice]:
     points = np.concatenate(rings)
     margin = 0.15 * np.ptp(points, axis=0).max() + 1

@@ -41,9 +41,8 @@ def read_queries(
     queries: Queries, collection: Collection, options: ReadOptions, outputs: Sequence[str], device: str
 ) -> Iterator[list[Answer]]:
     """Answers that have their shape or their error but no hits yet, some at a time."""
-    ways = {source.extraction.y_up for source in collection.manifest.sources}
-    if len(ways) == 1 and options.y_up is None:  # Or an outline would find itself mirrored.
-        options = replace(options, y_up=ways.pop())
+    if options.y_up is None:
+        options = replace(options, y_up=usual_y_up(collection))
     several = isinstance(queries, Iterable) and not isinstance(queries, str | np.ndarray)
     listed: list[object] = list(queries) if several else [queries]  # type: ignore[arg-type]
     if not listed:
@@ -61,6 +60,12 @@ def read_queries(
             else:
                 rows = zip(collection.rows(positions, _COLUMNS), collection.shapes(positions), strict=True)
                 yield [_asked(row, shape) for row, shape in rows]
+
+
+def usual_y_up(collection: Collection) -> bool | None:
+    """The way that all its sources are read, so that an outline does not find itself mirrored."""
+    ways = {source.extraction.y_up for source in collection.manifest.sources}
+    return ways.pop() if len(ways) == 1 else None
 
 
 def _asked(row: dict[str, Any], shape: Shape) -> Answer:

@@ -57,6 +57,8 @@ class Answer:
     shape: Shape = field(default_factory=list, repr=False, compare=False)
     origin: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
     object_name: str | None = None
+    note: str | None = None
+    """Why there are no hits."""
 
     def as_json(self) -> dict[str, Any]:
         origin = {"source": self.source, "member": self.member}

@@ -61,11 +61,12 @@ class Searcher:
         """One at a time, however large the queries. Files among `outputs` are not read."""
         check_keywords(options, RankOptions, ReadOptions)
         ranking = RankOptions.among(options)
-        self._checked(ranking)
+        *_, where = self._checked(ranking)
+        note = self.collection.why_none(where) if where and not len(self.collection.matching(where)) else None
         for asked in read_queries(queries, self.collection, ReadOptions.among(options), outputs, self._device):
             shapes = Shapes.of([answer.shape for answer in asked if answer.shape])
             hits = self.hits(shapes, ranking)
-            yield from (replace(answer, hits=next(hits)) if answer.shape else answer for answer in asked)
+            yield from (replace(answer, hits=next(hits), note=note) if answer.shape else answer for answer in asked)
 
     def _checked(self, options: RankOptions) -> tuple[int, Ranking, Filter | None]:
         method, where = options.method, Filter.parse(options.where)

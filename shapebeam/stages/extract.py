@@ -84,7 +84,7 @@ def _content(entry: Entry, found: Silhouette) -> tuple[object, ...]:
             found.appearance or appearance_of_shape(found.shape),
             [*low.tolist(), *(high - low).tolist()],
         ),
-        *(*sizes_of(found.shape, found.scale), found.scale),
+        *(*sizes_of(found.shape, found.scale), found.scale, None, None, None),
     )
 
 

@@ -9,6 +9,7 @@ from shapebeam.collection.planning.revisions import Revision
 from shapebeam.collection.store import Store
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.labels import NAMES, labelled
+from shapebeam.labels.corrected import with_own_names
 from shapebeam.schemas.settings import Source
 from shapebeam.schemas.tables import ROWS
 from shapebeam.stages.batch import Batch
@@ -29,7 +30,7 @@ def _relabelled(batch: Batch, sources: dict[str, Source]) -> Batch:
     moved = batch.table.set_column(ROWS.names.index("source"), "source", pa.array(locations, pa.string()))
     table = labelled(moved, sources.values())
     changed, uncatalogued = 0, Counter[str]()
-    before, after = (rows.select([*NAMES, "scale"]).to_pylist() for rows in (batch.table, table))
+    before, after = (rows.select([*NAMES, "scale"]).to_pylist() for rows in (with_own_names(batch.table), table))
     for location, old, new in zip(locations, before, after, strict=True):
         changed += old != new
         lost_label = old["label_from"] == "catalogue" and new["label_from"] != "catalogue"

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import uvicorn
 from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
@@ -17,15 +18,18 @@ from shapebeam.web import models
 from shapebeam.web.guard import Guard, is_loopback
 from shapebeam.web.library import Library
 from shapebeam.web.routes import api
+from shapebeam.web.routes.searching import answer_for
+
+_PLAINLY = {"k": "the number of hits must be a whole number from 1 to 200", "id": "that is not the id of a shape"}
 
 
-def make_app(collection: Location, token: str | None = None, device: str = "auto") -> FastAPI:
+def make_app(collection: Location, token: str | None = None, device: str = "auto", edit: bool = False) -> FastAPI:
     # FastAPI's own pages for the description load scripts from outside.
     app = FastAPI(title="shapebeam", docs_url=None, redoc_url=None)
-    app.state.library = library = Library(collection, device)
+    app.state.library = library = Library(collection, device, edit)
     app.state.decoding = asyncio.Semaphore(2)  # A large picture takes gigabytes.
     if len(library.newest().collection):  # So that the first visitor does not wait for the model.
-        library.newest().similar(np.zeros(1, int), models.Ranking())
+        answer_for(library.newest(), np.zeros(1, int), models.Ranking())
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -34,6 +38,12 @@ def make_app(collection: Location, token: str | None = None, device: str = "auto
     @app.exception_handler(ShapebeamError)
     async def refuse(_: Request, error: ShapebeamError) -> JSONResponse:
         return JSONResponse({"detail": str(error)}, 422 if isinstance(error, UsageError) else 503)
+
+    @app.exception_handler(RequestValidationError)
+    async def explain(_: Request, error: RequestValidationError) -> JSONResponse:
+        problem = error.errors()[0]
+        name = next((step for step in reversed(problem["loc"]) if isinstance(step, str)), "")
+        return JSONResponse({"detail": _PLAINLY.get(name) or f"{name}: {problem['msg'].lower()}"}, 422)
 
     app.include_router(api)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
@@ -48,12 +58,16 @@ def serve(
     port: int = 8000,
     token: str | None = None,
     device: str = "auto",
+    edit: bool = False,
     ready: Callable[[str], None] = print,
 ) -> None:
-    """Serve the page and the API until interrupted. `ready` is given the address once it answers."""
+    """Serve the page and the API until interrupted. `ready` is given the address once it answers.
+
+    With `edit`, visitors may correct the collection.
+    """
     if not (token or is_loopback(host)):
         raise UsageError(f"serving on {host!r} needs a token; set SHAPEBEAM_TOKEN to a long random text")
-    app = make_app(collection, token, device)
+    app = make_app(collection, token, device, edit)
     with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")

@@ -8,11 +8,12 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+_JSON_BYTES = 4 << 20
 _HEADERS = {
     "content-security-policy": "default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'; base-uri 'none'",
     "x-content-type-options": "nosniff",
     "cross-origin-resource-policy": "same-origin",
-    "referrer-policy": "no-referrer",
+    "referrer-policy": "same-origin",
 }
 
 
@@ -32,6 +33,10 @@ class Guard:
         self._app, self._token = app, token
 
     def _refusal(self, path: str, headers: Headers) -> tuple[int, str] | None:
+        is_json = path != "/api/search"
+        length = headers.get("content-length", "0")
+        if is_json and ("transfer-encoding" in headers or not length.isdecimal() or int(length) > _JSON_BYTES):
+            return 413, f"a request other than an upload must state its length, and may have {_JSON_BYTES >> 20} MiB"
         if self._token:
             right = hmac.compare_digest(headers.get("authorization", "").encode(), f"Bearer {self._token}".encode())
             return None if right or not path.startswith("/api/") else (401, "this server needs its token")

@@ -1,14 +1,32 @@
 """What the API takes and returns. Ids are strings, as JSON cannot hold 64 bits."""
 
-from typing import Literal
+from datetime import datetime
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
+
+from shapebeam.base.arrays import Array
+from shapebeam.curating.mending import Stroke
+
+_Text = Annotated[str, Field(max_length=1000)]
+_EXAMPLES = 5
 
 
-class Listing(BaseModel):
+class Choice(BaseModel):
     where: list[str] = Field(default=[], max_length=20, description="Conditions such as label=vase or length>=20.")
-    offset: int = Field(default=0, ge=0)
+    find: _Text = Field(default="", description="Part of a shape's name, label or fields.")
+
+
+class Listing(Choice):
+    offset: int = Field(default=0, ge=0, lt=2**62)
     limit: int = Field(default=60, ge=1, le=500)
+
+    def page_of(self, positions: Array) -> Array:
+        return positions[self.offset :][: self.limit]
+
+
+class Colouring(Choice):
+    colour: str = Field(default="label", description="The label, or a field, whose value each point is to have.")
 
 
 class Ranking(BaseModel):
@@ -19,7 +37,7 @@ class Ranking(BaseModel):
 
 
 class Upload(Ranking):
-    kind: Literal["image", "outline"] = "image"
+    kind: Literal["image", "outline", "path"] = Field(default="image", description="A path is a figure's `outline`.")
     silhouette: Literal["auto", "alpha", "mask", "light", "dark", "drawing", "backdrop", "saliency"] = "auto"
     invert: bool = False
 
@@ -40,6 +58,27 @@ class Row(Figure):
     caption: str = Field(description="What tells it from the other shapes of its source.")
     label: str | None
     fields: dict[str, str]
+    width: int | None
+    height: int | None
+    bytes: int | None
+    excluded: bool = Field(default=False, description="An edit has just excluded it, and the next version lacks it.")
+    reason: str | None = Field(default=None, description="Why it is in this list.")
+    suggestion: str | None = Field(default=None, description="A label that it may have instead.")
+
+
+class Detail(Row):
+    rings: list[list[tuple[float, float]]]
+    has_picture: bool
+    shape_length: float | None
+    shape_width: float | None
+    shape_area: float | None
+    unit: str | None
+    predicted_label: str | None = None
+    probability: float | None = None
+
+
+class Found(BaseModel):
+    note: str | None = Field(default=None, description="Why nothing was found.")
 
 
 class Hit(Row):
@@ -48,20 +87,21 @@ class Hit(Row):
     mirrored: bool
 
 
-class Answer(BaseModel):
+class Answer(Found):
     query: Figure
     probabilities: dict[str, float] = Field(description="Of the five likeliest classes, if the model has classes.")
     hits: list[Hit]
 
 
-class Rows(BaseModel):
+class Rows(Found):
     total: int
     rows: list[Row]
 
 
-class Groups(BaseModel):
+class Groups(Found):
     total: int
     groups: list[list[Row]]
+    sizes: list[int]
 
 
 class Failure(BaseModel):
@@ -81,11 +121,61 @@ class Point(BaseModel):
     member: str
     caption: str
     label: str | None
+    value: str | None
     outline: str
     x: float
     y: float
 
 
-class Space(BaseModel):
+class Space(Found):
+    total: int
     shares: list[float] = Field(description="Of the variance, along x and y.")
     points: list[Point]
+
+
+class State(BaseModel):
+    version: str
+    shapes: int
+    fields: list[str]
+    may_edit: bool
+    waiting: int = Field(description="Edits that are stored, but not in the tables yet.")
+    problem: str | None
+
+
+class Wish(BaseModel):
+    """What is left out stays as it is. An empty text takes a label or a field away."""
+
+    model_config = ConfigDict(allow_inf_nan=False, extra="forbid")
+    ids: list[Annotated[int, Field(ge=0, lt=2**63)]] = Field(min_length=1, max_length=10_000)
+    label: _Text | None = None
+    fields: dict[_Text, _Text] = Field(default={}, max_length=100)
+    shape: list[list[tuple[float, float]]] | None = None
+    exclude: bool | None = None
+
+
+class Strokes(BaseModel):
+    strokes: list[Stroke] = Field(max_length=500)
+
+
+class Edited(BaseModel):
+    edit: str
+    rows: list[Row]
+
+
+class Past(BaseModel):
+    edit: str
+    made: datetime
+    change: str = Field(description="Of its first shape.")
+    count: int = 0
+    examples: dict[str, str] = Field(default={}, description="The captions of its first shapes, by id.")
+    states: dict[str, int] = {}
+
+    def add(self, identity: str, caption: str, state: str) -> None:
+        self.count, self.states[state] = self.count + 1, self.states.get(state, 0) + 1
+        if len(self.examples) < _EXAMPLES:
+            self.examples[identity] = caption
+
+
+class History(BaseModel):
+    total: int
+    edits: list[Past]

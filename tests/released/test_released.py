@@ -15,6 +15,7 @@ from shapebeam.geometry.raster import draw
 
 MADE_IN = "/tmp/format-1"
 ADDED = ["bytes", "extraction", "object_name", "scale", "unit", "own_scale"]
+ADDED += ["correction", "uncorrected", "uncorrected_box"]
 
 
 @pytest.fixture

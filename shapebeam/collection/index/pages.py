@@ -20,8 +20,18 @@ from shapebeam.schemas.manifest import Page, Part
 from shapebeam.schemas.tables import ROWS, vectors_of
 
 PAGE_ROWS = 8192
-COLUMNS = [name for name in ROWS.names if name not in ("sidecar", "notes", "label_from", "content_key", "own_scale")]
-_REVISED = ["id", "source", "label", "fields", "extraction", *SIZES, *LEFT_EMPTY]
+_LEFT_OUT = (
+    "sidecar",
+    "notes",
+    "label_from",
+    "content_key",
+    "own_scale",
+    "correction",
+    "uncorrected",
+    "uncorrected_box",
+)
+COLUMNS = [name for name in ROWS.names if name not in _LEFT_OUT]
+_REVISED = ["id", "source", "label", "fields", "extraction", "confidence", "bytes", "object_name", *SIZES]
 """The columns that may change while a row keeps its shape."""
 _MAGIC = b"ARROW1"
 

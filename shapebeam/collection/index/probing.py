@@ -8,6 +8,8 @@ import numpy as np
 from shapebeam.base.arrays import Array
 from shapebeam.schemas.manifest import Shard
 
+_BULK_PROBES = 4
+
 
 class OpenIndex:
     def __init__(self, shard: Shard, path: str) -> None:
@@ -36,6 +38,12 @@ class OpenIndex:
                 break
         count = wanted if ids[0, -1] >= 0 else np.count_nonzero(ids >= 0)
         return distances[0, :count], ids[0, :count]
+
+    def close_to(self, vectors: Array, k: int) -> tuple[Array, Array]:
+        """The same for many rows at once, with less effort."""
+        settings = None if self.is_exact else self._settings(_BULK_PROBES)
+        found: tuple[Array, Array] = self._index.search(vectors[:, : self._size], k, params=settings)
+        return found
 
     def _settings(self, probes: int, selector: Any = None) -> Any:
         if selector:

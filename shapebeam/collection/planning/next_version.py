@@ -8,16 +8,18 @@ from typing import Protocol
 
 from shapebeam.base.errors import ShapebeamError
 from shapebeam.base.reasons import INCOMPLETE, PASSING
+from shapebeam.collection.corrections.applying import Corrected, apply_corrections
+from shapebeam.collection.corrections.journal import read_corrections, write_corrections
 from shapebeam.collection.index.shards import SMALL_SHARD, ShardTask, plan_shards
 from shapebeam.collection.planning.changes import Changes, refuse_large_loss
 from shapebeam.collection.planning.database import table_of
 from shapebeam.collection.planning.plan import Plan
-from shapebeam.collection.planning.revisions import Revision, Stored, plan_revisions
+from shapebeam.collection.planning.revisions import Piece, Revision, Stored, plan_revisions
 from shapebeam.labels.report import columns_needed, report_rows
 from shapebeam.schemas.manifest import FORMAT, Manifest, Part, Receipt, Recipe, Shard
 from shapebeam.schemas.reports import LabelReport, ShapeCounts
 from shapebeam.schemas.settings import UNREAD, Source
-from shapebeam.schemas.tables import FAILURES, ROWS, Failure
+from shapebeam.schemas.tables import FAILURES, MODEL_COLUMNS, ROWS, Failure
 
 _NOTHING = Recipe(model="", descriptors=(), views=1)
 """What postponed rows were computed with."""
@@ -47,6 +49,7 @@ class NextVersion:
         self._heirs: dict[str, Part] = {}
         """By an earlier part's path, the part that has its vectors now."""
         self._shards: list[Shard] = []
+        self._corrected = Corrected([])
 
         if not plan.consumed and (missing := sum(receipt.unaccounted for receipt in receipts)):
             raise ShapebeamError(f"{missing} files gave neither a row nor a failure, so nothing was committed")
@@ -77,7 +80,7 @@ class NextVersion:
         revisions = plan_revisions(self._stored_parts(), self._plan.recipe)
         done = self._workers.revise([item for item in revisions if isinstance(item, Revision)])
         self.task_names += done
-        old, uncatalogued = set(self._base.features if self._base else ()), Counter[str]()
+        old, uncatalogued = set(self._base.all_parts if self._base else ()), Counter[str]()
         for item in revisions:
             part = item if isinstance(item, Part) else done[item.name].part
             assert part
@@ -89,13 +92,28 @@ class NextVersion:
                 uncatalogued.update(done[item.name].uncatalogued)
         if uncatalogued and not self._plan.allow_drop:
             self._check_catalogues(uncatalogued)
+        if self._plan.edits or (self._base and self._base.corrections):
+            self._correct()
+
+    def _correct(self) -> None:
+        plan = self._plan
+        done = apply_corrections(
+            plan.store, self._parts, read_corrections(plan.store, self._base), plan.edits, plan.sources
+        )
+        tasks = [Revision((Piece(part),), plan.recipe, stale=MODEL_COLUMNS, compute=True) for part in done.reshaped]
+        computed = self._workers.revise(tasks)
+        self.task_names += computed
+        self._heirs = {path: heir for path, part in self._heirs.items() if (heir := done.parts[part])}
+        reshaped = (computed[task.name].part for task in tasks)
+        self._parts = list(filter(None, [*done.parts.values(), *done.returned, *reshaped]))
+        self._corrected, self.relabelled = done, self.relabelled + done.changed
 
     def _stored_parts(self) -> list[Stored]:
         """The old parts and then the new ones, each with what it must be brought up to date with."""
         base, by_location = self._base, {source.location: source for source in self._plan.sources}
         settled = {path for shard in (base.shards if base else ()) if shard.rows > SMALL_SHARD for path in shard.parts}
         old = {location: (source, self._by_key[source.key]) for location, source in self._before.items()}
-        made = [(base.recipe, old, _relabels(old))] * len(base.features) if base else []
+        made = [(base.recipe, old, _relabels(old))] * len(base.all_parts) if base else []
         for receipt in self._written:
             pairs = {s.location: (s, by_location[s.location]) for s in receipt.sources if s.location in by_location}
             recipes = [
@@ -136,7 +154,7 @@ class NextVersion:
 
     @cached_property
     def _totals(self) -> dict[str, int]:
-        return self._plan.inventory.rows_by_source(parts=len(self._base.features) if self._base else 0)
+        return self._plan.inventory.rows_by_source(parts=len(self._base.all_parts) if self._base else 0)
 
     def write_index(self) -> None:
         plan, old, lost = self._plan, self._base.shards if self._base else (), self._plan.lost
@@ -159,7 +177,9 @@ class NextVersion:
         earlier = [
             report for report in (self._base.labels.catalogues if self._base else ()) if report.location in unread
         ]
-        return labels.replaced(catalogues=(*labels.catalogues, *earlier)), shapes
+        return labels.replaced(catalogues=(*labels.catalogues, *earlier)), shapes.replaced(
+            corrections=self._corrected.states
+        )
 
     def manifest(self, action: str, summaries: tuple[LabelReport, ShapeCounts]) -> Manifest:
         plan, store = self._plan, self._plan.store
@@ -184,6 +204,8 @@ class NextVersion:
             shards=tuple(self._shards),
             labels=summaries[0],
             shapes=summaries[1],
+            corrections=write_corrections(store, self._corrected.corrections),
+            excluded=tuple(self._corrected.excluded),
         )
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 from shapebeam.base.errors import OutOfReach
+from shapebeam.collection.corrections.journal import waiting_edits
 from shapebeam.collection.planning.database import Database
 from shapebeam.collection.planning.inventory import Inventory
 from shapebeam.collection.planning.ledger import Ledger, Place
@@ -57,6 +58,7 @@ class Plan:
         self.lost: frozenset[str] = frozenset()
         """Files of shards that must be built again."""
         self.failures = [Failure(**row) for row in store.table(base.failures).to_pylist()] if base else []
+        self.edits = waiting_edits(store) if base else []
         self._database = Database()
         self.ledger = Ledger(self._database, store, base.ledger if base else ())
         self.has_older_format = base is not None and any(part.format < FORMAT for part in base.features)
@@ -81,7 +83,7 @@ class Plan:
     def inventory(self) -> Inventory:
         """Reading it takes time, which a night without changes is spared."""
         inventory = Inventory(self._database, self.store)
-        inventory.add(self.base.features if self.base else ())
+        inventory.add(self.base.all_parts if self.base else ())
         return inventory
 
     def keep_only(self, locations: Collection[str]) -> None:
@@ -103,7 +105,7 @@ class Plan:
 
     @property
     def changes_nothing(self) -> bool:
-        return self.keeps_settings and not (self.ledger.is_changed or self.lost or self.has_older_format)
+        return self.keeps_settings and not (self.ledger.is_changed or self.lost or self.has_older_format or self.edits)
 
     def skipped(self) -> Counter[str]:
         return (

@@ -9,6 +9,7 @@ from shapebeam.annotations.yolo import class_names
 from shapebeam.base import limits
 from shapebeam.base.delimited import decode, separator_of, split
 from shapebeam.base.errors import OutOfReach, unreadable
+from shapebeam.base.outputs import unescaped
 from shapebeam.sources.entries import Entry, Problem
 from shapebeam.sources.kinds import suffix_of
 from shapebeam.sources.units import fetch
@@ -76,7 +77,7 @@ class ListedMasks:
         self._paths: dict[str, set[str]] = defaultdict(set)
         for entry in lists:
             text = decode(bytes_of(entry))
-            rows = (list(map(_unescaped, cells)) for _, cells in split(text, separator_of(text)))
+            rows = (list(map(unescaped, cells)) for _, cells in split(text, separator_of(text)))
             header = next(rows, [])
             for row in (dict(zip(header, cells, strict=False)) for cells in rows):
                 if row.get("mask") and row.get("page", "").isdecimal() and "member" in row:
@@ -84,12 +85,16 @@ class ListedMasks:
                     self._by_path[path][int(row["page"])] = posixpath.join(posixpath.dirname(entry.member), row["mask"])
                     self._paths[row["member"]].add(path)
 
+    def pictures(self) -> dict[str, tuple[str, str, int]]:
+        """The source, member and page that each mask is of."""
+        listed = ((member, path) for member, paths in self._paths.items() for path in paths)
+        return {
+            mask: (path.removesuffix(f"/{member}"), member, page)
+            for member, path in listed
+            for page, mask in self._by_path[path].items()
+        }
+
     def of(self, photo: Entry) -> dict[int, str]:
         """The members that hold its masks, by page. If its source has moved, its member alone may tell."""
         path, namesakes = f"{photo.source.location}/{photo.member}", self._paths.get(photo.member, set())
         return self._by_path.get(path) or (self._by_path[min(namesakes)] if len(namesakes) == 1 else {})
-
-
-def _unescaped(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from taking it for a formula."""
-    return cell[1:] if cell[:1] == "'" and cell[1:].lstrip()[:1] in tuple("=+-@") else cell

@@ -2,11 +2,16 @@
 
 let asking = null;
 
-function askForToken() {
+function askForToken(problem) {
   const dialog = document.getElementById("login");
+  const input = dialog.querySelector("input");
   asking ??= new Promise((resolve) => {
+    dialog.querySelector(".error").textContent = problem;
+    input.value = "";
     dialog.addEventListener("close", () => {
-      sessionStorage.setItem("token", dialog.querySelector("input").value);
+      // Mail programs put quotes around a token, and a header can hold only plain characters.
+      const token = input.value.trim().replace(/^["'“”‘’]+|["'“”‘’]+$/g, "");
+      sessionStorage.setItem("token", token.replace(/[^ -~]/g, "?"));
       asking = null;
       resolve();
     }, { once: true });
@@ -15,23 +20,27 @@ function askForToken() {
   return asking;
 }
 
-export async function request(path, parameters = {}, body = undefined) {
-  const query = new URLSearchParams(Object.entries(parameters).flatMap(([name, value]) => [value].flat().map((one) => [name, one])));
+export async function request(path, parameters = {}, options = {}) {
+  const pairs = Object.entries(parameters).flatMap(([name, value]) => [value].flat().map((one) => [name, one]));
+  const query = new URLSearchParams(pairs.filter(([, value]) => value !== undefined));
   const token = sessionStorage.getItem("token");
-  const response = await fetch(`api/${path}?${query}`, {
-    method: body ? "POST" : "GET",
-    headers: token ? { authorization: `Bearer ${token}` } : {},
-    body,
+  const headers = { ...options.headers, ...(token && { authorization: `Bearer ${token}` }) };
+  const response = await fetch(`api/${path}?${query}`, { ...options, headers }).catch(() => {
+    throw new Error("the server does not answer; is it still running?");
   });
   if (response.status === 401) {
-    await askForToken();
-    return request(path, parameters, body);
+    if (token === sessionStorage.getItem("token")) await askForToken(token ? "That token is wrong. Try again." : "");
+    return request(path, parameters, options);
   }
   if (!response.ok) {
-    const { detail } = await response.json().catch(() => ({ detail: response.statusText }));
-    throw new Error(Array.isArray(detail) ? `${detail[0].loc.at(-1)}: ${detail[0].msg}` : detail);
+    const { detail } = await response.json().catch(() => ({ detail: `the server failed with error ${response.status}` }));
+    throw new Error(detail);
   }
   return response;
 }
 
 export const get = async (...details) => (await request(...details)).json();
+
+export function post(path, value = {}) {
+  return get(path, {}, { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(value) });
+}

@@ -1,124 +1,97 @@
-// What is being asked, and which view shows it.
+// Shows the view that the address names, and shows it again when the collection changes.
+//
+// A view is a module with `title`, `controls(values)` and `load(values)`. The last gives { content, message, problem }.
 
-import { get, request } from "./api.js";
-import { drawingPad } from "./pad.js";
-import { cards, element, failureTable, figure, space } from "./parts.js";
+import { addressOf, currentAddress, UNLABELLED } from "./address.js";
+import { get } from "./api.js";
+import { element } from "./parts/dom.js";
+import { startEditing, viewShown } from "./parts/editing.js";
+import { counted, say, sayError, sentence, state } from "./state.js";
+import * as browse from "./views/browse.js";
+import * as corrections from "./views/corrections.js";
+import * as doubtful from "./views/doubtful.js";
+import * as duplicates from "./views/duplicates.js";
+import * as failures from "./views/failures.js";
+import * as mend from "./views/mend.js";
+import * as morphospace from "./views/morphospace.js";
+import * as review from "./views/review.js";
+import * as search from "./views/search.js";
+import * as shape from "./views/shape.js";
+import * as suggest from "./views/suggest.js";
 
-const PAGE = 60;
+const LISTED = { search, browse, morphospace, duplicates, doubtful, review, suggest, corrections, failures };
+const VIEWS = { ...LISTED, shape, mend };
+const LOOK_EVERY = 1500;
 const byId = (id) => document.getElementById(id);
-const settings = byId("settings").elements;
-const pad = drawingPad(byId("pad"), (blob) => ask({ body: blob, kind: "image" }));
-const count = (total, noun) => `${total.toLocaleString("en")} ${noun}${total === 1 ? "" : "s"}`;
-let query = null;
-let view = "browse";
-let latest = 0;
+let newest = 0;
 
-function conditions() {
-  const typed = settings.where.value.split(";").filter((text) => text.trim());
-  return settings.label.value ? [`label=${settings.label.value}`, ...typed] : typed;
+async function show(isRefresh = false) {
+  const { view: name, values } = currentAddress();
+  const view = Object.hasOwn(VIEWS, name) ? VIEWS[name] : browse;
+  const turn = ++newest;
+  if (isRefresh && view === mend) return; // Strokes that are not saved yet must stay.
+  if (!isRefresh) {
+    const links = Object.entries(LISTED).map(([key, { title }]) =>
+      element("a", { href: addressOf(key), "aria-current": key === name && "page" }, title));
+    document.querySelector("nav").replaceChildren(...links);
+    document.title = `${view.title} · shapebeam`;
+    showControls(view.controls?.(values) ?? []);
+  }
+  const slow = setTimeout(() => turn === newest && !isRefresh && say("Working…"), 250);
+  try {
+    const { content, message = "", problem } = await view.load(values);
+    if (turn !== newest) return;
+    viewShown(() => byId("view").replaceChildren(...content), isRefresh);
+    if (problem || !isRefresh || !state.waiting) say(problem ? sentence(problem) : message, Boolean(problem));
+    if (!isRefresh && view === search && matchMedia("(max-width: 700px)").matches && (content.length || problem)) {
+      byId("message").scrollIntoView();
+    }
+  } catch (error) {
+    if (turn !== newest) return;
+    viewShown(() => byId("view").replaceChildren(), false);
+    sayError(error);
+    byId("message").scrollIntoView({ block: "nearest" });
+  } finally {
+    clearTimeout(slow);
+  }
 }
 
-function search(format) {
-  const ranking = { k: settings.k.value, rank: settings.rank.value, where: conditions(), format };
-  if (query.id) return request(`shapes/${query.id}/similar`, ranking);
-  const cutting = { kind: query.kind, silhouette: settings.silhouette.value, invert: settings.invert.checked };
-  return request("search", { ...ranking, ...cutting }, query.body);
+// Controls are made anew from the address, so they never show a filter that is not applied.
+function showControls(controls) {
+  const focused = byId("controls").contains(document.activeElement) && document.activeElement.name;
+  document.activeElement.blur();
+  byId("controls").replaceChildren(...controls);
+  if (focused) byId("controls").querySelector(`[name="${focused}"]`)?.focus({ preventScroll: true });
 }
 
-function queryPanel({ query: found, probabilities }) {
-  const doubtful = found.confidence < 0.5;
-  return [
-    figure({ d: found.outline, class: "query" }),
-    element("p", { class: doubtful ? "hint doubtful" : "hint" }, `Silhouette by ${found.method}${doubtful ? ", doubtful" : ""}`),
-    ...Object.entries(probabilities).map(([label, chance]) =>
-      element("p", { class: "line" }, element("span", {}, label), element("span", {}, `${(100 * chance).toFixed(1)}%`))),
-  ];
+// Returns whether the version is a new one.
+async function readState() {
+  const before = state.version;
+  const now = await get("state");
+  if (now.version !== before) {
+    now.labels = await get("labels");
+    const names = Object.keys(now.labels).map((label) => label || UNLABELLED);
+    byId("labels").replaceChildren(...names.map((name) => element("option", { value: name })));
+  }
+  Object.assign(state, now);
+  const saving = state.problem ? `; edits are stored, but wait: ${state.problem}` : state.waiting ? "; saving…" : "";
+  byId("summary").textContent = counted(state.shapes, "shape") + saving;
+  return state.version !== before;
 }
 
-async function listing(path, where, offset, noun, draw) {
-  const found = await get(path, { where, offset, limit: PAGE });
-  const turn = (text, to) => element("button", { onclick: () => show(view, to) }, text);
-  const paging = element("div", { class: "line" },
-    offset ? turn("Previous", offset - PAGE) : element("span"),
-    offset + PAGE < found.total ? turn("Next", offset + PAGE) : null);
-  return { message: count(found.total, noun), content: [draw(found), paging].flat() };
+async function follow() {
+  try {
+    const isFirst = state.version === null;
+    if (await readState()) {
+      if (isFirst) startEditing(() => show(true));
+      await show(!isFirst);
+    }
+  } catch (error) {
+    sayError(error);
+  }
+  setTimeout(follow, LOOK_EVERY);
 }
 
-const VIEWS = {
-  async search() {
-    if (!query) return { message: "Draw a shape, drop a picture, or click a shape under Browse.", content: [] };
-    const answer = await (await search("json")).json();
-    return { message: count(answer.hits.length, "hit"), content: [cards(answer.hits, pick, answer.query)], panel: queryPanel(answer) };
-  },
-  browse: (offset) => listing("shapes", conditions(), offset, "shape", ({ rows }) => cards(rows, pick)),
-  doubtful: (offset) => listing("shapes", [...conditions(), "confidence<0.5"], offset, "doubtful silhouette", ({ rows }) => cards(rows, pick)),
-  duplicates: (offset) => listing("duplicates", [], offset, "group", ({ groups }) => groups.map((rows) => cards(rows, pick))),
-  failures: (offset) => listing("failures", [], offset, "failure", ({ failures }) => failureTable(failures)),
-  async morphospace() {
-    const found = await get("morphospace", { where: conditions() });
-    return { message: `${count(found.points.length, "shape")}, placed by outline and coloured by label`, content: [space(found, pick)] };
-  },
-};
-
-async function show(name, offset = 0) {
-  const mine = ++latest;
-  view = name;
-  for (const button of document.querySelectorAll("nav button")) button.setAttribute("aria-current", button.dataset.view === name);
-  Object.assign(byId("message"), { textContent: "Working…", className: "" });
-  const shown = await VIEWS[name](offset).catch((error) => ({ message: error.message, content: [], failed: true }));
-  if (mine !== latest) return; // A later request has overtaken this one.
-  Object.assign(byId("message"), { textContent: shown.message, className: shown.failed ? "error" : "" });
-  byId("view").replaceChildren(...shown.content);
-  if (name === "search") byId("query").replaceChildren(...shown.panel ?? []);
-  byId("save").hidden = !shown.panel;
-  scrollTo(0, 0);
-}
-
-function ask(next) {
-  query = next;
-  settings.silhouette.value = "auto";
-  settings.invert.checked = false;
-  byId("cutting").hidden = next?.kind !== "image";
-  show("search");
-}
-
-function pick(row) {
-  pad.clear();
-  ask({ id: row.id });
-}
-
-function upload(file) {
-  if (!file) return;
-  pad.show(file);
-  ask({ body: file, kind: /\.(csv|tsv|txt|tps|xy)$/i.test(file.name) ? "outline" : "image" });
-}
-
-let version = null;
-async function followStatus() {
-  const status = await get("status");
-  if (status.version === version) return;
-  version = status.version;
-  byId("summary").textContent = `${count(status.rows, "shape")} · version ${version}`;
-  const chosen = settings.label.value;
-  const labels = Object.entries(status.labels.counts).sort(([a], [b]) => a.localeCompare(b));
-  settings.label.replaceChildren(new Option("Any", ""),
-    ...labels.map(([label, total]) => new Option(`${label} (${total})`, label, false, label === chosen)));
-}
-
-for (const button of document.querySelectorAll("nav button")) button.addEventListener("click", () => show(button.dataset.view));
-byId("settings").addEventListener("change", (event) => show(event.target.closest("#cutting") ? "search" : view));
-byId("settings").addEventListener("submit", (event) => event.preventDefault());
-byId("choose").addEventListener("click", () => byId("file").click());
-byId("file").addEventListener("change", ({ target }) => { upload(target.files[0]); target.value = ""; });
-byId("clear").addEventListener("click", () => { pad.clear(); ask(null); });
-byId("save").addEventListener("click", async () => {
-  const href = URL.createObjectURL(await (await search("csv")).blob());
-  element("a", { href, download: "hits.csv" }).click();
-});
-document.addEventListener("paste", (event) => upload(event.clipboardData.files[0]));
-document.addEventListener("dragover", (event) => event.preventDefault());
-document.addEventListener("drop", (event) => { event.preventDefault(); upload(event.dataTransfer.files[0]); });
-
-show("browse");
-followStatus();
-setInterval(() => followStatus().catch(() => {}), 5000);
+addEventListener("hashchange", () => state.version && show());
+search.takeDropsAndPastes();
+follow();

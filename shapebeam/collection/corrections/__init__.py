@@ -1,0 +1,1 @@
+"""Corrections: recording them, finding their shapes again, and applying them last in every commit."""

@@ -1,0 +1,137 @@
+"""The last step before a version is indexed: bringing its rows in line with all the corrections."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shapebeam.collection.corrections.following import COLUMNS, Candidates, Row, concerned
+from shapebeam.collection.store import Store
+from shapebeam.labels.corrected import corrected
+from shapebeam.schemas.corrections import Change, Correction, Edit, State, Target
+from shapebeam.schemas.manifest import Part
+from shapebeam.schemas.settings import Source
+from shapebeam.schemas.tables import ROWS, hash63
+
+
+@dataclass
+class Corrected:
+    corrections: list[Correction]
+    parts: dict[Part, Part | None] = field(default_factory=dict)
+    """For each part, the one with those of its rows that are shown and keep their vectors."""
+    excluded: list[Part] = field(default_factory=list)
+    reshaped: list[Part] = field(default_factory=list)
+    """Rows that are shown, and need their descriptors and vectors."""
+    returned: list[Part] = field(default_factory=list)
+    """Rows that were excluded and are shown again."""
+    changed: int = 0
+
+    @property
+    def states(self) -> dict[str, int]:
+        return dict(Counter(str(correction.state) for correction in self.corrections))
+
+
+def apply_corrections(
+    store: Store, parts: Sequence[Part], earlier: Sequence[Correction], edits: Sequence[Edit], sources: Sequence[Source]
+) -> Corrected:
+    """`parts` have the excluded rows too. Only those that hold a row whose corrections have changed are rewritten."""
+    known = {correction.edit for correction in earlier}
+    edits = [edit for edit in edits if edit.name not in known]
+    rows = list(_candidate_rows(store, parts, [correction.target for correction in earlier], edits))
+    candidates = Candidates(rows)
+    result = Corrected(_with_edits(_followed(earlier, candidates), edits, candidates), {part: part for part in parts})
+    wanted: dict[int, Change] = defaultdict(Change)
+    for correction in result.corrections:
+        if correction.state == State.APPLIED:
+            wanted[correction.target.id] = wanted[correction.target.id].then(correction.change)
+    by_part = defaultdict(list)
+    for row in rows:
+        by_part[row["part"]].append(row)
+    for part, own in by_part.items():
+        _correct_part(
+            store, part, own, {row["id"]: wanted[row["id"]] for row in own if row["id"] in wanted}, sources, result
+        )
+    return result
+
+
+def _candidate_rows(store: Store, parts: Sequence[Part], targets: list[Target], edits: Sequence[Edit]) -> Iterator[Row]:
+    """With the box that each had before any correction, and its `part`."""
+    ids = pa.array([*(target.id for target in targets), *(i for edit in edits for i in edit.changes)], pa.int64())
+    digests = {target.sha256 for target in targets}
+    for table in store.tables(parts, ["id", "sha256"]) if edits else ():
+        digests.update(table["sha256"].filter(pc.is_in(table["id"], ids)).to_pylist())
+    keys = ids, pa.array(digests, pa.string()), pa.array({target.member for target in targets}, pa.string())
+    for part, table in zip(parts, store.tables(parts, [*COLUMNS, "correction", "uncorrected_box"]), strict=True):
+        for row in table.filter(pc.or_(concerned(table, *keys), pc.is_valid(table["correction"]))).to_pylist():
+            yield row | {"box": row["uncorrected_box"] or row["box"], "part": part}
+
+
+def _followed(corrections: Sequence[Correction], candidates: Candidates) -> list[Correction]:
+    """Each with its shape's present id and name, or with the reason why it has no shape."""
+    targets = {(c.target.id, c.target.sha256): c.target for c in corrections if c.state != State.UNDONE}
+    taken = {i for i, digest in targets if i in candidates.by_id and candidates.by_id[i]["sha256"] == digest}
+    updates: dict[tuple[int, str], dict[str, object]] = {}
+    for key, target in targets.items():
+        if isinstance(found := candidates.follow(target, taken), State):
+            updates[key] = {"state": found}
+        else:
+            taken.add(found["id"])
+            now = candidates.target_of(found).model_copy(update={"twins": target.twins})
+            updates[key] = {"state": State.APPLIED, "target": now}
+    return [
+        c if c.state == State.UNDONE else c.model_copy(update=updates[c.target.id, c.target.sha256])
+        for c in corrections
+    ]
+
+
+def _with_edits(corrections: list[Correction], edits: Sequence[Edit], candidates: Candidates) -> list[Correction]:
+    for edit in edits:
+        for identity, change in edit.changes.items():
+            if row := candidates.by_id.get(identity):
+                target, state = candidates.target_of(row), State.APPLIED
+            else:  # It went between the edit and this commit.
+                nowhere = {"source": "", "member": "", "page": 0, "object": 0, "object_name": None, "sha256": ""}
+                target, state = Target.model_validate(nowhere | {"id": identity, "box": [0] * 4}), State.SHAPE_MISSING
+            corrections.append(Correction(edit=edit.name, made=edit.made, target=target, change=change, state=state))
+    undone = {name for edit in edits for name in edit.undoes}
+    return [c.model_copy(update={"state": State.UNDONE}) if c.edit in undone else c for c in corrections]
+
+
+def _stamp(change: Change | None) -> int | None:
+    """Odd for a row that is excluded."""
+    return None if change is None else hash63(change.model_dump_json()) & ~3 | 2 | bool(change.exclude)
+
+
+def _correct_part(
+    store: Store,
+    part: Part,
+    rows: list[Row],
+    wanted: Mapping[int, Change],
+    sources: Sequence[Source],
+    result: Corrected,
+) -> None:
+    outdated = {row["id"]: wanted.get(row["id"]) for row in rows if row["correction"] != _stamp(wanted.get(row["id"]))}
+    excluded = [identity for identity, change in wanted.items() if change.exclude]
+    if not outdated and len(excluded) in (0, part.rows):
+        if excluded:
+            result.parts[part] = None
+            result.excluded.append(part)
+        return
+    before = store.table(part).replace_schema_metadata()
+    # An excluded row keeps its shape, so that its vectors stay true to it.
+    table, is_reshaped = corrected(before, outdated, {i: _stamp(change) for i, change in outdated.items()}, sources)
+    is_excluded = np.isin(table["id"].to_numpy(), excluded)
+    has_returned = (before["correction"].fill_null(0).to_numpy() % 2 == 1) & ~is_excluded & ~is_reshaped
+    stays = ~(is_excluded | is_reshaped | has_returned)
+    result.parts[part] = store.put_table("features", table.filter(stays)) if stays.any() else None
+    for chosen, some, parts in (
+        (is_excluded, table, result.excluded),
+        (has_returned, table, result.returned),
+        (is_reshaped, table.select(ROWS.names), result.reshaped),
+    ):
+        if chosen.any():
+            parts.append(store.put_table("features", some.filter(chosen)))
+    result.changed += len(outdated)

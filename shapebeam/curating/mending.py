@@ -1,0 +1,56 @@
+"""Mending a silhouette by strokes of a brush, and by clicks on what belongs to the object and what does not."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from shapebeam.base.arrays import Array
+from shapebeam.geometry.raster import draw
+from shapebeam.geometry.rings import Shape
+from shapebeam.geometry.trace import trace
+from shapebeam.silhouettes.cutout import disc, without_holes
+from shapebeam.silhouettes.pictures import Picture, in_colour, resized
+
+_SIDE = 1600
+_LIKE = 16  # Levels of Lab by which a colour may differ from the one that was clicked.
+
+
+class Stroke(BaseModel):
+    """In the picture's pixels. A click takes in all of one colour around its first point."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+    tool: Literal["brush", "click"]
+    adds: bool
+    radius: float = Field(default=10, gt=0, lt=1e5)
+    points: list[tuple[float, float]] = Field(min_length=1, max_length=5000)
+
+
+def mended(shape: Shape, size: tuple[int, int], picture: Picture | None, strokes: Sequence[Stroke]) -> Shape:
+    zoom = min(_SIDE / max(size), 2)
+    width, height = (max(round(side * zoom), 1) for side in size)
+    mask, colours = (draw([ring * zoom for ring in shape], width, height) > 127).view(np.uint8), None
+    for stroke in strokes:
+        points = (np.array(stroke.points) * zoom).clip(0, (width - 1, height - 1)).astype(np.int32)
+        if stroke.tool == "brush" or picture is None:
+            thickness = int(np.clip(2 * stroke.radius * zoom, 1, _SIDE))
+            cv2.polylines(mask, [np.r_[points, points[-1:]]], False, (int(stroke.adds),), thickness)
+            continue
+        if colours is None:
+            pixels = cv2.medianBlur(in_colour(resized(picture.pixels, (height, width))), 5)
+            colours = cv2.cvtColor(pixels, cv2.COLOR_RGB2LAB)
+        mask[_alike_around(colours, mask == stroke.adds, tuple(points[0].tolist()), stroke.adds)] = stroke.adds
+    return [(ring / zoom).astype(np.float32) for ring in trace(mask)]
+
+
+def _alike_around(colours: Array, is_done: Array, start: tuple[int, int], is_object: bool) -> Array:
+    """The region of about the clicked colour, as far as what is on the right side already."""
+    fence, flags = np.pad(is_done.view(np.uint8), 1), 4 | cv2.FLOODFILL_MASK_ONLY | cv2.FLOODFILL_FIXED_RANGE | 2 << 8
+    cv2.floodFill(colours, fence, start, (0,), (2 * _LIKE, _LIKE, _LIKE), (2 * _LIKE, _LIKE, _LIKE), flags)
+    region = (fence[1:-1, 1:-1] == 2).view(np.uint8)
+    # The pixels at its edge are of mixed colours, and would stay behind as a thin line.
+    near = cv2.dilate(region, disc(2)) > 0
+    closed = cv2.morphologyEx(region | is_done, cv2.MORPH_CLOSE, disc(3)) > 0
+    return np.asarray(((without_holes(region) if is_object else region) > 0) | (near & closed))

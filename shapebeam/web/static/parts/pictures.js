@@ -1,0 +1,52 @@
+// Pictures come through `request`, as an image element could not send the token.
+
+import { request } from "../api.js";
+import { state } from "../state.js";
+import { element } from "./dom.js";
+
+const KEPT = 600;
+const addresses = new Map();
+
+export function pictureAddress(row, show) {
+  // The outline is in the key, so that a mended shape gets a new picture.
+  const stamp = `${state.version}-${row.outline.length}`;
+  const key = `${row.id} ${show} ${stamp}`;
+  if (!addresses.has(key)) {
+    const loading = request(`shapes/${row.id}/picture`, { show, stamp }).then((response) => response.blob());
+    addresses.set(key, loading.then(URL.createObjectURL, () => addresses.delete(key) && ""));
+  }
+  if (addresses.size > KEPT) {
+    const [[oldest, address]] = addresses;
+    addresses.delete(oldest);
+    address.then(URL.revokeObjectURL);
+  }
+  return addresses.get(key);
+}
+
+const loaders = new WeakMap();
+const watcher = new IntersectionObserver((entries) => {
+  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+    watcher.unobserve(target);
+    loaders.get(target)();
+  }
+}, { rootMargin: "300px" });
+
+export function picture(row, show = "around") {
+  const image = element("img", { alt: "" });
+  loaders.set(image, async () => image.setAttribute("src", await pictureAddress(row, show)));
+  watcher.observe(image);
+  return image;
+}
+
+export const figure = (...paths) => element("svg", { viewBox: "-52 -52 104 104", "aria-hidden": "true" }, paths);
+
+export const pathOf = (rings) => rings.map((ring) => `M${ring.join(" ")}Z`).join("");
+
+// The outline on its photo, in the photo's own pixels.
+export async function outlineOnPhoto(shape) {
+  const outline = element("path", { class: "edge", d: pathOf(shape.rings) });
+  if (!shape.width) return element("div", { class: "large" }, figure(element("path", { class: "shape", d: shape.outline })));
+  const { width, height } = shape;
+  const photo = shape.has_picture && element("image", { href: await pictureAddress(shape, "whole"), width, height });
+  return element("svg", { class: "large", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": shape.caption }, photo, outline);
+}
