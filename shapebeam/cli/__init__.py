@@ -10,7 +10,7 @@ import click
 
 from shapebeam.base.allocator import keep_freed_memory
 from shapebeam.base.errors import ShapebeamError, UsageError
-from shapebeam.cli import building, curating, learning, reading
+from shapebeam.cli import analysing, building, curating, learning, reading
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -19,7 +19,7 @@ def shapebeam() -> None:
     """Make image archives searchable by shape."""
 
 
-for _module in (building, reading, curating, learning):
+for _module in (building, reading, analysing, curating, learning):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             shapebeam.add_command(_command)

@@ -96,25 +96,6 @@ def _standing(row: dict[str, Any]) -> str:
 
 @click.command()
 @shared.collection
-@click.option("--out", metavar="FOLDER", help="For the tables and the morphospace.")
-@click.option("--groups", type=int, help="How many. By default as many as separate best, from 3 to 12.")
-@shared.choice("--by", "outline embedding", "outline suits variants of one thing, embedding mixed things. [outline]")
-@shared.together(shared.where, shared.as_json)
-def cluster(as_json: bool, **options: Any) -> None:
-    """Sort a collection's shapes into types."""
-    rows = shapebeam.cluster(**given(options)).groups.to_pylist()
-    if as_json:
-        for row in rows:
-            print_json(row | {"id": str(row["id"])})
-    else:
-        print_table(
-            ["Group", "Shapes", "Most typical"],
-            [(r["group"], r["shapes"], caption(r)) for r in rows],
-        )
-
-
-@click.command()
-@shared.collection
 @click.option("--host", help="Any address but loopback needs a token. [127.0.0.1]")
 @click.option("--port", type=click.IntRange(0, 65535), help="[8000]")
 @click.option("--token", envvar="SHAPEBEAM_TOKEN", help="What clients must present. Better set as SHAPEBEAM_TOKEN.")
