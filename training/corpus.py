@@ -13,10 +13,11 @@ import pyarrow.parquet as pq
 from shapebeam.generated import generate, species_name
 from shapebeam.geometry.rings import Shape
 from shapebeam.geometry.shapes import Shapes
+from training.blades import blade
 from training.deform import deform
 from training.icons import SETS, read_icons
 
-SPECIES = 14_000
+SPECIES, BLADES = 14_000, 7_000
 SPECIMENS = 12
 """Of each kind, from undeformed to strongly deformed."""
 
@@ -38,6 +39,10 @@ class Corpus:
         """Which kinds are kept for choosing between approaches: all those of one name in eight."""
         return np.array([zlib.crc32(name.encode()) % 8 == 0 for name in self.names])
 
+    @property
+    def is_blade(self) -> np.ndarray:
+        return np.array([name.startswith("blade-species-") for name in self.names])
+
 
 def build_corpus(icons: Path, path: Path, seed: int) -> None:
     with get_context("spawn").Pool() as pool:
@@ -45,7 +50,8 @@ def build_corpus(icons: Path, path: Path, seed: int) -> None:
         kinds: list[tuple[str, Shape | int]] = [icon for found in drawn for icon in found]
         kinds += [(species_name(species), species) for species in range(SPECIES)]
         specimens = pool.starmap(partial(_specimens, seed), enumerate(kind for _, kind in kinds), 200)
-    names = np.repeat([name for name, _ in kinds], SPECIMENS)
+        specimens += pool.map(partial(_blades, seed), range(BLADES), 200)
+    names = np.repeat([name for name, _ in kinds] + [f"blade-species-{i}" for i in range(BLADES)], SPECIMENS)
     shapes = Shapes.of([shape for kind in specimens for shape in kind])
     pq.write_table(pa.table({"name": names, "shape": shapes.to_arrow()}), path)
 
@@ -56,3 +62,9 @@ def _specimens(seed: int, number: int, kind: Shape | int) -> list[Shape]:
     if isinstance(kind, int):  # Members of a species already differ.
         return [deform(generate(kind, i, 192), rng, 0.7 * strength) for i, strength in enumerate(strengths)]
     return [deform(kind, rng, strength) for strength in strengths]
+
+
+def _blades(seed: int, species: int) -> list[Shape]:
+    """Barely deformed, since their proportions are what tells them apart."""
+    rng = np.random.default_rng([seed, 1, species])
+    return [deform(blade(species, i), rng, strength) for i, strength in enumerate(np.linspace(0, 0.25, SPECIMENS))]

@@ -13,8 +13,9 @@ from shapebeam.base.device import mixed_precision
 from training.corpus import SPECIMENS, Corpus
 
 _KINDS = 128  # In a batch, two specimens each.
+_BLADE_GROUPS, _BLADES, _BLADE_POOL = 2, 16, 300  # Among them are groups of blades that look alike.
 _TEMPERATURE = 0.1
-_DISTILLATION = 4.0
+_DISTILLATION, _SAY_ON_BLADES = 4.0, 0.25
 Loss = Callable[[np.random.Generator], Tensor]
 
 
@@ -28,13 +29,21 @@ def teacher_targets(features: Array, size: int) -> Tensor:
 class Pairs:
     """Draws two specimens of one thing for each of some kinds, all outside the held-out part."""
 
-    def __init__(self, corpus: Corpus) -> None:
-        self.names = np.unique(corpus.names, return_inverse=True)[1]
-        self.kinds = np.flatnonzero(~corpus.held_out)
+    def __init__(self, corpus: Corpus, targets: Tensor) -> None:
+        self.names, self.targets = np.unique(corpus.names, return_inverse=True)[1], targets
+        self.kinds, is_blade = np.flatnonzero(~corpus.held_out), corpus.is_blade
+        self.blades, self.others = self.kinds[is_blade[self.kinds]], self.kinds[~is_blade[self.kinds]]
         self._by_name = self.kinds[np.argsort(self.names[self.kinds], kind="stable")]
         self._first, self._last = (
             np.searchsorted(self.names[self._by_name], self.names, side) for side in ("left", "right")
         )
+
+    def alike(self, kinds: Array, count: int, pool: int, rng: np.random.Generator) -> Array:
+        """`count` of these kinds, with different names, from the `pool` that are most like one of them."""
+        likeness = (self.targets @ self.targets[rng.choice(kinds)])[kinds]
+        near = kinds[likeness.topk(pool).indices.numpy()]
+        near = near[np.unique(self.names[near], return_index=True)[1]]
+        return rng.choice(near, count, replace=len(near) < count)
 
     def draw(self, kinds: Array, rng: np.random.Generator) -> Array:
         """Specimen numbers: one for each kind, then their partners, half of which may be by another artist."""
@@ -47,17 +56,22 @@ class Pairs:
         return np.r_[kinds, others] * SPECIMENS + specimens  # type: ignore[no-any-return]
 
 
-def branch_loss(encode: Callable[[Tensor], Tensor], pairs: Pairs, targets: Tensor) -> Loss:
+def branch_loss(encode: Callable[[Tensor], Tensor], pairs: Pairs) -> Loss:
     """`encode` applies the branch to specimens given by number."""
 
     def loss(rng: np.random.Generator) -> Tensor:
-        specimens = torch.from_numpy(pairs.draw(rng.choice(pairs.kinds, _KINDS, replace=False), rng))
-        with mixed_precision(targets.device):
+        blades = np.unique([pairs.alike(pairs.blades, _BLADES, _BLADE_POOL, rng) for _ in range(_BLADE_GROUPS)])
+        kinds = np.r_[blades, rng.choice(pairs.others, _KINDS - len(blades), replace=False)]
+        specimens = torch.from_numpy(pairs.draw(kinds, rng))
+        with mixed_precision(pairs.targets.device):
             output = encode(specimens)
         vectors = functional.normalize(output.float())
         logits = (vectors @ vectors.T / _TEMPERATURE).fill_diagonal_(-1e4)
         contrast = functional.cross_entropy(logits, torch.arange(2 * _KINDS).roll(_KINDS))
-        return contrast + _DISTILLATION * (1 - (vectors * targets[specimens // SPECIMENS]).sum(1).mean())
+        # The teacher sees most blades as one thing, so it has less say on them.
+        say = torch.where(torch.arange(2 * _KINDS) % _KINDS < len(blades), _SAY_ON_BLADES, 1.0)
+        misses = 1 - (vectors * pairs.targets[specimens // SPECIMENS]).sum(1)
+        return contrast + _DISTILLATION * (say * misses).mean()
 
     return loss
 

@@ -17,18 +17,13 @@ _GROUPS, _KINDS, _POOL = 4, 16, 150
 _TEMPERATURE = 0.04
 
 
-def matching_loss(encode: Callable[[Tensor], Tensor], pairs: Pairs, targets: Tensor) -> Loss:
+def matching_loss(encode: Callable[[Tensor], Tensor], pairs: Pairs) -> Loss:
     """Each specimen must pick its partner from among kinds that look alike, as an index's candidates do."""
-    known = targets[pairs.kinds]
-
-    def alike(rng: np.random.Generator) -> Array:
-        near = pairs.kinds[(known @ known[rng.integers(len(known))]).topk(_POOL).indices.numpy()]
-        near = near[np.unique(pairs.names[near], return_index=True)[1]]
-        return rng.choice(near, _KINDS, replace=len(near) < _KINDS)
 
     def loss(rng: np.random.Generator) -> Tensor:
-        specimens = pairs.draw(np.concatenate([alike(rng) for _ in range(_GROUPS)]), rng)
-        with mixed_precision(targets.device):
+        groups = [pairs.alike(kinds, _KINDS, _POOL, rng) for kinds in [pairs.blades, *[pairs.others] * (_GROUPS - 1)]]
+        specimens = pairs.draw(np.concatenate(groups), rng)
+        with mixed_precision(pairs.targets.device):
             points = encode(torch.from_numpy(specimens))
         count = points.shape[1]
         ours, theirs = points.view(2, _GROUPS, _KINDS * count, -1)

@@ -1,6 +1,7 @@
 """Train the general model: `python -m training.pretrain ICONS WORK`. docs/model.md has the details.
 
-Every stage keeps its result in WORK, so an interrupted run goes on where it stopped.
+With `--start MODEL` it goes on from that model, on fresh specimens and for longer. Every stage keeps
+its result in WORK, so an interrupted run goes on where it stopped.
 """
 
 import argparse
@@ -16,8 +17,8 @@ from shapebeam.base.arrays import Array
 from shapebeam.base.storage import Folder
 from shapebeam.geometry.canvas import canvases
 from shapebeam.geometry.shapes import Shapes
-from shapebeam.model.embedding import Model, network_bytes
-from shapebeam.model.files import CARD, GENERAL, WEIGHTS
+from shapebeam.model.embedding import Model, network_bytes, read_network
+from shapebeam.model.files import CARD, GENERAL, WEIGHTS, ModelFiles, model_location
 from shapebeam.model.network import BRANCH, Embedder
 from shapebeam.model.scn.views import turn_each
 from shapebeam.schemas.model import FORMAT, RECIPE, ModelCard
@@ -26,14 +27,14 @@ from training.fusion import fit_fusion
 from training.learn import Pairs, branch_loss, learn, teacher_targets
 from training.matching import matching_loss
 from training.scores import HeldOut
-from training.teacher import teacher_features
+from training.teacher import own_targets, teacher_features
 
-SEED = 0
-STEPS = {"scn": 5000, "contour": 9000, "matching": 3000}
+FIRST_STEPS = {"scn": 5000, "contour": 9000, "matching": 3000}
+LATER_STEPS = {"scn": 15000, "contour": 18000, "matching": 5000}
 _VIEWS = 3  # Of each specimen in a step. The head is linear, so a mean over 36 only has less noise.
 
 
-def train_scn(network: Embedder, corpus: Corpus, targets: Tensor, work: Path) -> None:
+def train_scn(network: Embedder, corpus: Corpus, targets: Tensor, steps: int, work: Path) -> None:
     pictures = torch.from_numpy(canvases(corpus.shapes))
     branch = nn.ModuleList([network.scn, network.view_head])
 
@@ -46,22 +47,17 @@ def train_scn(network: Embedder, corpus: Corpus, targets: Tensor, work: Path) ->
         pooled: Tensor = network.view_head(network.scn.quick_forward(views).view(count, _VIEWS, -1).mean(1))
         return pooled
 
-    learn(branch, branch_loss(encode, Pairs(corpus), targets), STEPS["scn"], work / "scn.pt")
+    learn(branch, branch_loss(encode, Pairs(corpus, targets)), steps, work / "scn.pt")
 
 
-def train_contour(network: Embedder, corpus: Corpus, targets: Tensor, work: Path) -> None:
+def train_contour(network: Embedder, corpus: Corpus, targets: Tensor, steps: int, work: Path) -> None:
     encode = _on_signatures(network.contour, corpus, work)
-    learn(network.contour, branch_loss(encode, Pairs(corpus), targets), STEPS["contour"], work / "contour.pt")
+    learn(network.contour, branch_loss(encode, Pairs(corpus, targets)), steps, work / "contour.pt")
 
 
-def train_matching(network: Embedder, corpus: Corpus, targets: Tensor, work: Path) -> None:
+def train_matching(network: Embedder, corpus: Corpus, targets: Tensor, steps: int, work: Path) -> None:
     encode = _on_signatures(network.matching, corpus, work)
-    learn(
-        network.matching,
-        matching_loss(encode, Pairs(corpus), targets),
-        STEPS["matching"],
-        work / "matching.pt",
-    )
+    learn(network.matching, matching_loss(encode, Pairs(corpus, targets)), steps, work / "matching.pt")
 
 
 def _on_signatures(network: nn.Module, corpus: Corpus, work: Path) -> Callable[[Tensor], Tensor]:
@@ -90,35 +86,32 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("icons", type=Path, help="a folder of the icon sets' npm tarballs")
     parser.add_argument("work", type=Path)
-    parser.add_argument("--only", choices=STEPS, help="train one branch, so that the other can run beside it")
+    parser.add_argument("--start", help="a model's folder. Its weights are trained further, and it is the teacher")
+    parser.add_argument("--only", choices=FIRST_STEPS, help="train one branch, so that another can run beside it")
     arguments = parser.parse_args()
-    work = arguments.work
+    work, start = arguments.work, arguments.start and ModelFiles(model_location(arguments.start))
+    seed, steps = (start.card.training["seed"] + 1, LATER_STEPS) if start else (0, FIRST_STEPS)
     work.mkdir(parents=True, exist_ok=True)
     if not (work / "corpus.parquet").exists():
-        build_corpus(arguments.icons, work / "corpus.parquet", SEED)
+        build_corpus(arguments.icons, work / "corpus.parquet", seed)
     corpus = Corpus.read(work / "corpus.parquet")
-    targets = teacher_targets(teacher_features(corpus, work), BRANCH)
-    torch.manual_seed(SEED)
-    network = Embedder()
-    for name, train in (("scn", train_scn), ("contour", train_contour), ("matching", train_matching)):
+    torch.manual_seed(seed)
+    network = read_network(start) if start else Embedder()
+    targets = own_targets(network, corpus, work) if start else teacher_targets(teacher_features(corpus, work), BRANCH)
+    for name, train in (("contour", train_contour), ("matching", train_matching), ("scn", train_scn)):
         if arguments.only in (None, name):
-            train(network, corpus, targets, work)
+            train(network, corpus, targets, steps[name], work)
     if not arguments.only:
         fit_fusion(network, corpus)
-        save(network, corpus, Folder(GENERAL))
+        done = {name: count + (start.card.training["steps"][name] if start else 0) for name, count in steps.items()}
+        save(network, corpus, {"seed": seed, "kinds": len(corpus.names), "steps": dict(done)}, Folder(GENERAL))
 
 
-def save(network: Embedder, corpus: Corpus, folder: Folder) -> None:
+def save(network: Embedder, corpus: Corpus, training: dict[str, JsonValue], folder: Folder) -> None:
     held_out = HeldOut(corpus)
     vectors = Model(network, "cpu").embed(held_out.shapes).vectors()
     scores: dict[str, JsonValue] = {name: dict(held_out.score(values)) for name, values in vectors.items()}
-    training: dict[str, JsonValue] = {
-        "seed": SEED,
-        "kinds": len(corpus.names),
-        "steps": dict(STEPS),
-        "held_out": scores,
-    }
-    card = ModelCard(format=FORMAT, recipe=RECIPE, training=training).model_dump_json(indent=1)
+    card = ModelCard(format=FORMAT, recipe=RECIPE, training=training | {"held_out": scores}).model_dump_json(indent=1)
     folder.write(WEIGHTS, network_bytes(network))
     folder.write(CARD, card.encode())
     print(card)

@@ -1,4 +1,4 @@
-"""DINOv2's view of each kind, averaged over specimens that lie at different angles."""
+"""How a teacher sees each kind, averaged over specimens. It is DINOv2, or an earlier model that learned from that."""
 
 from pathlib import Path
 
@@ -8,8 +8,12 @@ from rich.progress import track
 from transformers import AutoModel
 
 from shapebeam.base.arrays import Array
+from shapebeam.geometry.canvas import canvases
 from shapebeam.geometry.raster import portrait
 from shapebeam.geometry.rings import Shape
+from shapebeam.model.embedding import Model
+from shapebeam.model.network import Embedder
+from shapebeam.model.views import Views
 from training.corpus import SPECIMENS, Corpus
 
 _LOOKS = 4
@@ -39,3 +43,15 @@ def teacher_features(corpus: Corpus, work: Path) -> Array:
             np.save(path, dinov2(shapes, _SIZE, torch.bfloat16))
     features: Array = np.mean([np.load(path) for path in paths], axis=0)
     return features
+
+
+def own_targets(network: Embedder, corpus: Corpus, work: Path) -> torch.Tensor:
+    """A unit vector a kind: what both learned branches make of several specimens, which is better than either alone."""
+    if not (path := work / "targets.npy").exists():
+        model, means = Model(network, "cpu"), []
+        for kinds in track(np.array_split(np.arange(len(corpus.names)), 200), "Targets"):
+            shapes = corpus.shapes.take((kinds[:, None] * SPECIMENS + np.arange(_LOOKS)).ravel())
+            branches = model.embed(shapes, Views(canvases(shapes), 3)).branches
+            means.append(branches[:, :2].reshape(len(kinds), 2 * _LOOKS, -1).mean(1))
+        np.save(path, np.concatenate(means))
+    return torch.nn.functional.normalize(torch.from_numpy(np.load(path)))
