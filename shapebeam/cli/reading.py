@@ -21,21 +21,11 @@ from shapebeam.schemas.captions import caption, file_size
 @click.option("--step", type=click.IntRange(0), help="With --method cascade, how many classes to pass over.")
 @click.option("--sheet", metavar="FILE.png", help="Draw the queries and their hits.")
 @shared.together(shared.reading, shared.device, shared.as_json)
-def search(collection: str, queries: tuple[str, ...], sheet: str | None, as_json: bool, **options: Any) -> None:
+def search(collection: str, queries: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Find the shapes most like each query: an image, outline, folder, glob, archive, or a member's name."""
-    from shapebeam.base.outputs import png_bytes, write_file
-    from shapebeam.base.ownership import own_file
-    from shapebeam.searching.results import SHEET_QUERIES, Results
-
-    sheet, shown = sheet and own_file(sheet, ".png"), Results()
     searcher = shapebeam.Searcher(collection, options.pop("model"), options.pop("device") or "auto")
-    settings: Any = given(options)
-    for answer in searcher.answers(queries, settings, [sheet] if sheet else []):
+    for answer in searcher.answers(queries, **given(options)):
         print_json(answer.as_json()) if as_json else print_answer(answer)
-        if len(shown) < SHEET_QUERIES and not answer.error:
-            shown.append(answer)
-    if sheet:
-        write_file(sheet, png_bytes(shown.sheet()))
 
 
 @click.command()
@@ -47,9 +37,7 @@ def search(collection: str, queries: tuple[str, ...], sheet: str | None, as_json
 def status(collection: str, history: bool, doubtful: bool, failures: bool, as_json: bool) -> None:
     """Summarise a collection."""
     if doubtful or failures:
-        from shapebeam.collection.status import doubtful_rows, failure_rows
-
-        rows = doubtful_rows(collection) if doubtful else failure_rows(collection)
+        rows = shapebeam.status(collection, doubtful=doubtful, failures=failures).to_pylist()
         if as_json:
             list(map(print_json, rows))
         elif rows and doubtful:

@@ -3,8 +3,11 @@
 from collections import Counter
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import Any, overload
 
+import pyarrow as pa
+
+from shapebeam.base.errors import UsageError
 from shapebeam.base.storage import Location
 from shapebeam.collection.corrections.journal import waiting_edits
 from shapebeam.collection.store import Store
@@ -12,7 +15,7 @@ from shapebeam.schemas.captions import PLACE
 from shapebeam.schemas.manifest import Recipe
 from shapebeam.schemas.reports import LAST_SUCCESS, REPORT, LabelReport, Report
 from shapebeam.schemas.settings import Frozen
-from shapebeam.schemas.tables import DOUBTFUL
+from shapebeam.schemas.tables import DOUBTFUL, ROWS
 
 
 class Version(Frozen):
@@ -57,9 +60,28 @@ class Status(Version):
     history: tuple[Version, ...]
 
 
-def status(collection: Location, history: bool = False) -> Status:
-    """Summarise a collection and, with `history`, each version that it can be rolled back to."""
+@overload
+def status(collection: Location, history: bool = False) -> Status: ...
+@overload
+def status(collection: Location, *, doubtful: bool = False, failures: bool = False) -> pa.Table: ...
+def status(
+    collection: Location, history: bool = False, *, doubtful: bool = False, failures: bool = False
+) -> Status | pa.Table:
+    """Summarise a collection and, with `history`, each version that it can be rolled back to.
+
+    With `doubtful` or `failures`, the result is a table of the doubtful silhouettes or the files that gave no shape.
+    """
     store = Store.at(collection)
+    if doubtful and failures:
+        raise UsageError("give --doubtful or --failures, not both")
+    if doubtful:
+        return _doubtful(store)
+    if failures:
+        return store.table(store.current().failures, ["member", "code", "reason", "source"])
+    return _summary(store, history)
+
+
+def _summary(store: Store, history: bool) -> Status:
     manifest = store.current()
     versions = [
         Version(
@@ -100,19 +122,11 @@ def _report(store: Store, path: str) -> Report | None:
     return None
 
 
-def failure_rows(collection: Location) -> list[dict[str, Any]]:
-    store = Store.at(collection)
-    rows: list[dict[str, Any]] = store.table(
-        store.current().failures, ["member", "code", "reason", "source"]
-    ).to_pylist()
-    return rows
-
-
-def doubtful_rows(collection: Location) -> list[dict[str, Any]]:
+def _doubtful(store: Store) -> pa.Table:
     """The least confident first."""
-    store = Store.at(collection)
-    tables = store.tables(store.current().features, ["confidence", "method", *PLACE, "source"])
-    rows = [row for table in tables for row in table.filter(table["confidence"].to_numpy() < DOUBTFUL).to_pylist()]
-    return sorted(
-        (row | {"confidence": round(row["confidence"], 2)} for row in rows), key=lambda row: row["confidence"]
-    )
+    columns = ["confidence", "method", *PLACE, "source"]
+    tables = store.tables(store.current().features, columns)
+    doubtful = [table.filter(table["confidence"].to_numpy() < DOUBTFUL) for table in tables]
+    table = pa.concat_tables(doubtful) if doubtful else ROWS.empty_table().select(columns)
+    rounded = pa.array(table["confidence"].to_numpy().astype(float).round(2))
+    return table.set_column(0, "confidence", rounded).sort_by("confidence")

@@ -1,9 +1,7 @@
-"""From whatever a user searches with to shapes."""
+"""From whatever a user searches with to shapes or embeddings."""
 
-import io
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -11,28 +9,25 @@ from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
-from PIL import Image, ImageOps
 
 from shapebeam.base.arrays import Array
 from shapebeam.base.errors import UsageError
-from shapebeam.base.storage import Location, is_remote
+from shapebeam.base.storage import is_remote
 from shapebeam.collection.snapshot import Collection
-from shapebeam.geometry.rings import Shape
+from shapebeam.inputs.arrays import are_embeddings
+from shapebeam.inputs.finding import find_shapes
+from shapebeam.inputs.items import Inputs, Item, is_path, single, split
 from shapebeam.rendering import originals
 from shapebeam.schemas.captions import PLACE
 from shapebeam.schemas.options import ReadOptions
 from shapebeam.schemas.settings import Source
 from shapebeam.searching.results import Answer, Hit
 from shapebeam.sources.entries import Entry
-from shapebeam.sources.finding import all_entries, find_files, nothing_in
-from shapebeam.sources.units import units
 from shapebeam.stages.batch import Batch
-from shapebeam.stages.extract import extract
-from shapebeam.stages.read import read_unit
-from shapebeam.stages.sources import make_sources
+from shapebeam.stages.decoded import Rings
 
-Query = Location | int | Hit | Image.Image | Array
-Queries = Query | Iterable[Query]
+Queries = Inputs
+"""Any input, and also a member's name, a row's id or an embedding."""
 _SHOWN = ["source", *PLACE, "confidence"]
 _COLUMNS = list(dict.fromkeys([*_SHOWN, *originals.COLUMNS]))
 
@@ -40,26 +35,20 @@ _COLUMNS = list(dict.fromkeys([*_SHOWN, *originals.COLUMNS]))
 def read_queries(
     queries: Queries, collection: Collection, options: ReadOptions, outputs: Sequence[str], device: str
 ) -> Iterator[list[Answer]]:
-    """Answers that have their shape or their error but no hits yet, some at a time."""
+    """Answers that have their shape, their embedding or their error but no hits yet, some at a time."""
     if options.y_up is None:
         options = replace(options, y_up=usual_y_up(collection))
-    several = isinstance(queries, Iterable) and not isinstance(queries, str | np.ndarray)
-    listed: list[object] = list(queries) if several else [queries]  # type: ignore[arg-type]
-    if not listed:
-        raise UsageError("name at least one query")
-    stored = [(query, _positions(query, collection)) for query in listed]
-    for are_files, group in groupby(stored, lambda item: isinstance(item[0], str | os.PathLike) and item[1] is None):
-        if are_files:
-            names = [os.fspath(query) for query, _ in group]  # type: ignore[call-overload]
-            yield from _files(make_sources(names, options), [collection.store.location, *outputs], device)
+    asked = ((item, _ready(item, collection)) for item in _items(queries))
+    is_empty = True
+    for must_be_read, group in groupby(asked, lambda pair: pair[1] is None):
+        is_empty = False
+        if not must_be_read:
+            yield from (answers for _, answers in group if answers)
             continue
-        for query, positions in group:
-            if positions is None:
-                source = make_sources("pixels", options)[0].replaced(location="")
-                yield _extracted(batch_of(source, "pixels.tif", _encoded(query)), device)
-            else:
-                rows = zip(collection.rows(positions, _COLUMNS), collection.shapes(positions), strict=True)
-                yield [_asked(row, shape) for row, shape in rows]
+        for found in find_shapes((item for item, _ in group), options, device, [collection.store.location, *outputs]):
+            yield [_asked(vars(one), shape=one.shape, origin=one.origin, error=one.error) for one in found]
+    if is_empty:
+        raise UsageError("name at least one query")
 
 
 def usual_y_up(collection: Collection) -> bool | None:
@@ -68,20 +57,52 @@ def usual_y_up(collection: Collection) -> bool | None:
     return ways.pop() if len(ways) == 1 else None
 
 
-def _asked(row: dict[str, Any], shape: Shape) -> Answer:
-    return Answer(**{name: row[name] for name in _SHOWN}, shape=shape, origin=row if row["source"] else {})
-
-
 def batch_of(source: Source, name: str, data: bytes) -> Batch:
     return Batch("", (Entry(source, "", "", name, data),), sources=(source,))
 
 
+def _items(queries: Queries) -> Iterator[Item]:
+    """A matrix of embeddings or a vector of ids is a list, though other functions would take it for one array."""
+    items, is_list = split(queries)
+    if is_list:
+        return items
+    value = single(queries) if _is_numeric(queries) else queries
+    if isinstance(value, np.ndarray) and (are_embeddings(value) or (value.ndim == 1 and value.dtype.kind in "iu")):
+        return (Item(str(place), row) for place, row in enumerate(value))
+    return items
+
+
+def _is_numeric(query: object) -> bool:
+    return not is_path(query) and (isinstance(query, list | tuple) or hasattr(query, "__array__"))
+
+
+def _ready(item: Item, collection: Collection) -> list[Answer] | None:
+    """The answers for a query that needs no reading: rows of the collection, or an embedding."""
+    if (positions := _positions(item.value, collection)) is not None:
+        rows = zip(collection.rows(positions, _COLUMNS), collection.shapes(positions), strict=True)
+        return [_asked(row, shape=Rings(shape), origin=row if row["source"] else {}) for row, shape in rows]
+    vector = single(item.value) if _is_numeric(item.value) else None
+    if not (isinstance(vector, np.ndarray) and vector.ndim == 1 and vector.dtype.kind == "f"):
+        return None
+    if len(collection) and len(vector) != (size := collection.vectors(np.zeros(1, int)).shape[1]):
+        raise UsageError(f"an embedding of this collection has {size} numbers, and this one has {len(vector)}")
+    if not 0 < (length := np.linalg.norm(vector)) < np.inf:
+        return [Answer("", item.name, error="the embedding is all zeros, or holds NaN")]
+    return [Answer("", item.name, embedding=(vector / length).astype(np.float32))]
+
+
+def _asked(row: dict[str, Any], **others: Any) -> Answer:
+    return Answer(**{name: row[name] for name in _SHOWN}, **others)
+
+
 def _positions(query: object, collection: Collection) -> Array | None:
     """The rows that a query names. A text does so only if it is no file, but a shape's name or the end of it."""
-    if isinstance(query, Hit | int | np.integer):
-        identity = query.id if isinstance(query, Hit) else int(query)
-        if not 0 <= identity < 2**63 or (positions := collection.positions(np.array([identity])))[0] < 0:
-            raise UsageError(f"no shape has the id {identity}")
+    if isinstance(query, Hit):  # One from another collection is searched by its shape.
+        positions = collection.positions(np.array([query.id]))
+        return positions if positions[0] >= 0 else None
+    if isinstance(query, int | np.integer):
+        if not 0 <= query < 2**63 or (positions := collection.positions(np.array([int(query)])))[0] < 0:
+            raise UsageError(f"no shape has the id {query}")
         return positions
     if not isinstance(query, str) or is_remote(query) or not query.isprintable() or Path(query).expanduser().exists():
         return None
@@ -108,35 +129,3 @@ def _ways_to_name(row: dict[str, Any]) -> list[str]:
     """What may follow its member. A caption leaves out page 0 and object 0, but people need not."""
     pages = [f", page {row['page']}", *([] if row["page"] else [""])]
     return [page + rest for page in pages for rest in ("", f", object {row['object']}", f", {row['object_name']}")]
-
-
-def _files(sources: list[Source], outputs: Sequence[str], device: str) -> Iterator[list[Answer]]:
-    files, found = find_files(sources, outputs), False
-    for unit in units(all_entries(files)):
-        answers = _extracted(read_unit(unit), device)
-        found |= bool(answers)
-        yield answers
-    if not found:
-        raise nothing_in(sources[0].location, files[0][0].skipped)
-
-
-def _extracted(files: Batch, device: str) -> list[Answer]:
-    batch = extract(files, device)
-    rows = zip(batch.table.select(_COLUMNS).to_pylist(), batch.shapes, strict=True)
-    failed = [Answer(failure.source, failure.member, error=failure.reason) for failure in batch.failures]
-    return [*(_asked(row, shape) for row, shape in rows), *failed]
-
-
-def _encoded(query: object) -> bytes:
-    """Pixels take the way of any file, so that they give the same silhouette."""
-    if isinstance(query, np.ndarray) and query.size and (query.ndim == 2 or query.shape[2:] in ((3,), (4,))):
-        if query.dtype != np.uint8:
-            query = query.astype(np.float32)
-            query = query if query.ndim == 2 else (query.clip(0) * 255 / (query.max() or 1)).astype(np.uint8)
-        query = Image.fromarray(query)
-    if not isinstance(query, Image.Image):
-        raise UsageError("a query is a path, an id, a hit, a Pillow image, or an array (height, width[, 3 or 4])")
-    ImageOps.exif_transpose(query.convert("RGBA") if query.has_transparency_data else query).save(
-        buffer := io.BytesIO(), "TIFF", compression="raw"
-    )
-    return buffer.getvalue()

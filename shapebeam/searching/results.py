@@ -6,10 +6,11 @@ from typing import Any
 import pyarrow as pa
 from PIL import Image
 
+from shapebeam.base.arrays import Array
 from shapebeam.base.outputs import png_bytes
 from shapebeam.geometry.rings import Shape
 from shapebeam.rendering.originals import original_picture
-from shapebeam.rendering.sheets import Tile, contact_sheet, outlined_image, silhouette_image
+from shapebeam.rendering.sheets import TILE, Tile, contact_sheet, outlined_image, silhouette_image
 from shapebeam.schemas.captions import caption
 from shapebeam.schemas.tables import TEXT_MAP
 
@@ -59,6 +60,8 @@ class Answer:
     object_name: str | None = None
     note: str | None = None
     """Why there are no hits."""
+    embedding: Array | None = field(default=None, repr=False, compare=False)
+    """The query, if it was an embedding. It then has no shape, and the `angle` of its hits is NaN."""
 
     def as_json(self) -> dict[str, Any]:
         origin = {"source": self.source, "member": self.member}
@@ -107,7 +110,7 @@ class Results(list[Answer]):
                     Tile(_picture(hit, "#1f2937"), f"{caption(vars(hit))}\n{hit.score:.3f}")
                     for hit in answer.hits[:_SHEET_HITS]
                 ]
-                for answer in [answer for answer in self if answer.shape][:SHEET_QUERIES]
+                for answer in [answer for answer in self if not answer.error][:SHEET_QUERIES]
             ]
         )
 
@@ -117,5 +120,7 @@ class Results(list[Answer]):
 
 def _picture(found: Answer | Hit, colour: str) -> Image.Image:
     """A plain silhouette of this colour stands in for a mask, an outline, or a photo that is out of reach."""
+    if not found.shape:
+        return Image.new("RGB", (TILE, TILE), "white")
     photo = None if found.origin.get("method", "mask") == "mask" else original_picture(found.origin)
     return outlined_image(photo, [found.shape], whole=False) if photo else silhouette_image(found.shape, colour=colour)

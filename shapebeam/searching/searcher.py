@@ -5,10 +5,13 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import safetensors.numpy
 
 from shapebeam.base.arrays import Array
 from shapebeam.base.errors import UsageError
+from shapebeam.base.outputs import png_bytes, write_file
+from shapebeam.base.ownership import own_file
 from shapebeam.base.storage import Location
 from shapebeam.collection.filters import Filter
 from shapebeam.collection.snapshot import Collection
@@ -27,7 +30,8 @@ from shapebeam.schemas.captions import PLACE
 from shapebeam.schemas.options import RankOptions, ReadOptions, check_keywords
 from shapebeam.searching.queries import Queries, read_queries
 from shapebeam.searching.ranking import Ranker, Ranking
-from shapebeam.searching.results import Answer, Hit, Results
+from shapebeam.searching.results import SHEET_QUERIES, Answer, Hit, Results
+from shapebeam.stages.decoded import Rings
 
 if TYPE_CHECKING:
     from shapebeam.model.predictor import Predictor
@@ -54,11 +58,20 @@ class Searcher:
         return load_predictor(self.collection.model_folder(), self.collection.manifest.recipe.model, self._device)
 
     def search(self, queries: Queries, **options: Any) -> Results:
-        """A query is any source, a member's name, a row's id, a hit, a Pillow image or an array of pixels."""
-        return Results(self.answers(queries, options))
+        """A query is whatever `shapebeam.embed` takes, or a member's name, a row's id or an embedding."""
+        return Results(self.answers(queries, **options))
 
-    def answers(self, queries: Queries, options: Mapping[str, Any], outputs: Sequence[str] = ()) -> Iterator[Answer]:
-        """One at a time, however large the queries. Files among `outputs` are not read."""
+    def answers(self, queries: Queries, *, sheet: Location | None = None, **options: Any) -> Iterator[Answer]:
+        """One at a time, however large the queries. After the last, the first few are drawn in the PNG `sheet`."""
+        target, shown = own_file(sheet, ".png") if sheet else None, Results()
+        for answer in self._answers(queries, options, [target] if target else []):
+            if target and len(shown) < SHEET_QUERIES and not answer.error:
+                shown.append(answer)
+            yield answer
+        if target:
+            write_file(target, png_bytes(shown.sheet()))
+
+    def _answers(self, queries: Queries, options: Mapping[str, Any], outputs: Sequence[str]) -> Iterator[Answer]:
         check_keywords(options, RankOptions, ReadOptions)
         ranking = RankOptions.among(options)
         *_, where = self._checked(ranking)
@@ -66,7 +79,20 @@ class Searcher:
         for asked in read_queries(queries, self.collection, ReadOptions.among(options), outputs, self._device):
             shapes = Shapes.of([answer.shape for answer in asked if answer.shape])
             hits = self.hits(shapes, ranking)
-            yield from (replace(answer, hits=next(hits), note=note) if answer.shape else answer for answer in asked)
+            for answer in asked:
+                if answer.embedding is not None:
+                    yield replace(answer, hits=self._nearest(answer.embedding, options), note=note)
+                else:
+                    yield replace(answer, hits=next(hits), note=note) if answer.shape else answer
+
+    def _nearest(self, embedding: Array, options: Mapping[str, Any]) -> tuple[Hit, ...]:
+        """An embedding has no contour to match or to turn, so its hits are ordered by their cosines."""
+        if options.get("method") or options.get("rank") not in (None, "vector"):
+            raise UsageError("an embedding is ranked by its vector alone; `rank` and `method` need a shape")
+        k, _, where = self._checked(RankOptions.among(options))
+        positions, cosines = self.collection.nearest(embedding, k, where)
+        no_poses = np.full(len(positions), np.nan), np.zeros(len(positions), bool)
+        return tuple(self._hits_at(positions, cosines, self.collection.shapes(positions), *no_poses))
 
     def _checked(self, options: RankOptions) -> tuple[int, Ranking, Filter | None]:
         method, where = options.method, Filter.parse(options.where)
@@ -88,26 +114,23 @@ class Searcher:
                 found = self._ranker.rank(query, vector, k, how, where)
             yield self._described(query, *found, how)
 
-    def _described(self, query: Shapes, positions: Array, scores: Array, how: Ranking) -> tuple[Hit, ...]:
-        shapes = self.collection.shapes(positions)
-        each = zip(
-            self.collection.rows(positions, [*_COLUMNS, *originals.COLUMNS]),
-            scores.tolist(),
-            *poses(query, shapes),
-            shapes,
-            strict=True,
-        )
-        hits = [
+    def _hits_at(self, positions: Array, scores: Array, shapes: Shapes, angles: Array, mirrors: Array) -> list[Hit]:
+        rows = self.collection.rows(positions, [*_COLUMNS, *originals.COLUMNS])
+        return [
             Hit(
                 **{name: row[name] for name in _COLUMNS},
                 origin=row,
                 score=round(min(score, 1), 4),
                 angle=float(angle),
                 mirrored=bool(mirrored),
-                shape=shape,
+                shape=Rings(shape),
             )
-            for row, score, angle, mirrored, shape in each
+            for row, score, angle, mirrored, shape in zip(rows, scores.tolist(), angles, mirrors, shapes, strict=True)
         ]
+
+    def _described(self, query: Shapes, positions: Array, scores: Array, how: Ranking) -> tuple[Hit, ...]:
+        shapes = self.collection.shapes(positions)
+        hits = self._hits_at(positions, scores, shapes, *poses(query, shapes))
         if how.method in ("cid1", "cid2"):
             limit = how.tuning.get(how.method)
             for i, (error, angle, mirrored) in enumerate(
@@ -141,7 +164,8 @@ def search(
     *,
     model: Location | None = None,
     device: str = "auto",
+    sheet: Location | None = None,
     **options: Any,
 ) -> Results:
     """The shapes in `collection` that are most like each shape in `queries`."""
-    return Searcher(collection, model, device).search(queries, **options)
+    return Searcher(collection, model, device).search(queries, sheet=sheet, **options)

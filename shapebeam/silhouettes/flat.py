@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from shapebeam.base.arrays import Array
-from shapebeam.silhouettes.cutout import Cutout
+from shapebeam.silhouettes.cutout import Cutout, above
 from shapebeam.silhouettes.label_images import labelled
 from shapebeam.silhouettes.pictures import Picture, in_grey, shrunk
 from shapebeam.silhouettes.polarity import light_is_object
@@ -14,6 +14,8 @@ _NEAR = 0.1  # Of the gap between the two levels: what still counts as one of th
 
 def flat_mask(picture: Picture, light: bool | None = None) -> Cutout | None:
     """The mask that the picture is, or None for a photo. `light` is the likely colour of the object."""
+    if picture.is_mask:
+        return Cutout(above(picture.pixels), "mask", 1.0)
     channels = [picture.pixels] if picture.pixels.ndim == 2 else list(cv2.split(picture.pixels))
     if len(channels) == 3 and not any(cv2.norm(channels[0], other, cv2.NORM_INF) for other in channels[1:]):
         channels = channels[:1]

@@ -30,6 +30,8 @@ class Picture:
     """From 1 to 100 as JPEG counts it, unless the file has lost nothing."""
     orientation: int = 1
     """How the file stores it, by EXIF's numbers."""
+    is_mask: bool = False
+    """Whether its light pixels are known to be the object, as those of an array of booleans are."""
 
     @property
     def lossy(self) -> bool:

@@ -1,7 +1,7 @@
 """From a batch of files to a batch of rows. A file that gives no shape gives a failure instead."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -17,6 +17,8 @@ from shapebeam.geometry.shapes import Shapes
 from shapebeam.geometry.sizes import sizes_of
 from shapebeam.labels import labelled
 from shapebeam.outlines import read_outlines
+from shapebeam.outlines.outline import Outline
+from shapebeam.schemas.settings import Extraction
 from shapebeam.schemas.tables import EXTRACTION, ROWS, row_id
 from shapebeam.schemas.units import COORDINATE, UNNAMED, Scale, parse_length
 from shapebeam.silhouettes.annotated import by_page
@@ -24,12 +26,15 @@ from shapebeam.silhouettes.appearance import appearance_of_shape
 from shapebeam.silhouettes.batching import Outcome, Place, Queue, attempt
 from shapebeam.silhouettes.cutting import Cutting
 from shapebeam.silhouettes.files import open_image
+from shapebeam.silhouettes.files.memory import HeldPicture
 from shapebeam.silhouettes.given import GivenMasks
 from shapebeam.silhouettes.objects import Silhouette
+from shapebeam.silhouettes.pictures import Picture
 from shapebeam.sources.entries import Entry, size_of
 from shapebeam.sources.kinds import Kind, kind_of, suffix_of, unwrapped
 from shapebeam.sources.masks.coco import NOT_ANNOTATED
 from shapebeam.stages.batch import Batch
+from shapebeam.stages.decoded import Decoded
 
 Skip = str
 """The heading under which a file is counted that is no input, such as a README or one of our own contact sheets."""
@@ -45,8 +50,7 @@ def origin_of(entry: Entry, page: int, number: int) -> tuple[object, ...]:
 def extract(batch: Batch, device: str = "auto", most: int | None = None) -> Batch:
     """It stops after `most` shapes and failures."""
     rows, shapes, failures, skipped = [], [], list(batch.failures), Counter(batch.skipped)
-    results = sorted(islice(_results(batch.entries, device), most), key=lambda result: result[0])
-    for (index, _), result in results:
+    for index, result in outcomes(batch.entries, device, most):
         entry = batch.entries[index]
         if isinstance(result, str):
             skipped[result] += 1
@@ -88,12 +92,20 @@ def _content(entry: Entry, found: Silhouette) -> tuple[object, ...]:
     )
 
 
-def _results(entries: tuple[Entry, ...], device: str) -> Iterator[tuple[Place, Outcome | Skip]]:
+def outcomes(entries: Sequence[Entry], device: str, most: int | None = None) -> list[tuple[int, Outcome | Skip]]:
+    """What fetched entries give, in order, each with the index of its entry."""
+    results = sorted(islice(_results(entries, device), most), key=lambda result: result[0])
+    return [(index, result) for (index, _), result in results]
+
+
+def _results(entries: Sequence[Entry], device: str) -> Iterator[tuple[Place, Outcome | Skip]]:
     queue = Queue(device)
     for index, entry in enumerate(entries):
         content = entry.content
         assert isinstance(content, bytes)
-        if kind_of(entry.member) == Kind.OUTLINE:
+        if isinstance(entry, Decoded):
+            yield from _read_decoded(entry, index, queue)
+        elif kind_of(entry.member) == Kind.OUTLINE:
             outlines = attempt(_read_outlines, entry, content)
             yield from (((index, 0), one) for one in ([outlines] if isinstance(outlines, BadInput) else outlines))
         elif SHEET_MARK.encode() in content[:100]:
@@ -103,6 +115,16 @@ def _results(entries: tuple[Entry, ...], device: str) -> Iterator[tuple[Place, O
     yield from queue.flush()
 
 
+def _read_decoded(entry: Decoded, index: int, queue: Queue) -> Iterator[tuple[Place, Outcome | Skip]]:
+    value, settings = entry.value, entry.source.extraction
+    if isinstance(value, Picture):
+        yield from queue.add((index, 0), attempt(Cutting, HeldPicture(value), 0, None, settings), "")
+    elif isinstance(value, Outline):
+        yield (index, 0), _of_outlines([value], settings)[0]
+    else:
+        yield (index, 0), Silhouette(value, "outline", 1.0, scale=COORDINATE)
+
+
 def _by_suffix(entry: Entry) -> Skip:
     return f".{suffix_of(entry.member)}"
 
@@ -110,7 +132,8 @@ def _by_suffix(entry: Entry) -> Skip:
 def _not_for_us(entry: Entry, reason: BadInput) -> BadInput | Skip:
     """A table or a PDF may lie among the pictures by chance. One that the user named must not be passed over."""
     is_named = not entry.file and entry.source.location.endswith("/" + entry.member)
-    return reason if is_named else _by_suffix(entry)
+    is_from_memory = not (entry.file or entry.stamp)
+    return reason if is_named or is_from_memory else _by_suffix(entry)
 
 
 def _read_image(entry: Entry, content: bytes, index: int, queue: Queue) -> Iterator[tuple[Place, Outcome | Skip]]:
@@ -145,10 +168,14 @@ def _given(entry: Entry) -> GivenMasks | Annotations | None:
 
 def _read_outlines(entry: Entry, content: bytes) -> list[Outcome | Skip]:
     source = entry.source
-    settings, is_catalogue = source.extraction, f"{source.location}/{entry.member}" in source.labelling.labels
+    is_catalogue = f"{source.location}/{entry.member}" in source.labelling.labels
     outlines = [] if is_catalogue else read_outlines(content, suffix_of(unwrapped(entry.member)))
     if not outlines:
         return [_not_for_us(entry, BadInput(Reason.BAD_OUTLINE, "it has no columns of x and y that make outlines"))]
+    return _of_outlines(outlines, source.extraction)
+
+
+def _of_outlines(outlines: list[Outline], settings: Extraction) -> list[Outcome | Skip]:
     # Where only some specimens have a scale, the others have no sizes rather than sizes in another unit.
     needs_scale = settings.scale == "file" or settings.scale_bar or any(outline.scale for outline in outlines)
     results: list[Outcome | Skip] = []

@@ -19,6 +19,7 @@ from shapebeam.sources.listing import File, in_order
 from shapebeam.sources.scan import Scan
 from shapebeam.sources.units import Unit, fetch, units
 from shapebeam.stages.batch import Batch
+from shapebeam.stages.decoded import Decoded
 from shapebeam.stages.sources import make_sources
 
 _SECRETS = re.compile(r"(?<=://).*@|\?.*", re.DOTALL)  # A URL's credentials and its query.
@@ -50,23 +51,25 @@ def _read_path(path: str, options: ReadOptions) -> Iterator[Batch]:
 
 
 def read_unit(unit: Unit) -> Batch:
-    entries, failures = [], []
-    for entry in fetch(unit.entries):
-        if isinstance(entry.content, Problem):
-            failures.append(entry.failure("read", *entry.content))
-        elif problem := next((mask for mask in entry.masks if isinstance(mask, Problem)), None):
-            code = problem.code if problem.code == Reason.UNREADABLE else Reason.BAD_MASK
-            failures.append(entry.failure("read", code, f"its mask cannot be read: {problem.reason}"))
-        else:
-            digest = hashlib.sha256()
-            for data in (entry.content, *entry.masks, "\0".join(entry.classes).encode()):
-                digest.update(data if isinstance(data, bytes) else b"")
-            entries.append(replace(entry, sha256=digest.hexdigest()))
+    results = list(map(checked, fetch(unit.entries)))
+    entries = tuple(result for result in results if isinstance(result, Entry))
+    failures = tuple(result for result in results if isinstance(result, Failure))
     sources = tuple({entry.source.location: entry.source for entry in unit.entries}.values())
     files = tuple(dict.fromkeys(map(_file_of, unit.entries)))
-    return Batch(
-        unit.name, tuple(entries), failures=tuple(failures), read=len(unit.entries), sources=sources, files=files
-    )
+    return Batch(unit.name, entries, failures=failures, read=len(unit.entries), sources=sources, files=files)
+
+
+def checked(entry: Entry) -> Entry | Failure:
+    """A fetched entry with its hash, or why it or its mask could not be fetched."""
+    if isinstance(entry.content, Problem):
+        return entry.failure("read", *entry.content)
+    if problem := next((mask for mask in entry.masks if isinstance(mask, Problem)), None):
+        code = problem.code if problem.code == Reason.UNREADABLE else Reason.BAD_MASK
+        return entry.failure("read", code, f"its mask cannot be read: {problem.reason}")
+    digest, content = hashlib.sha256(), entry.as_bytes() if isinstance(entry, Decoded) else entry.content
+    for data in (content, *entry.masks, "\0".join(entry.classes).encode()):
+        digest.update(data if isinstance(data, bytes) else b"")
+    return replace(entry, sha256=digest.hexdigest())
 
 
 def _file_of(entry: Entry) -> ReadFile:

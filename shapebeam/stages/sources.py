@@ -46,6 +46,11 @@ def make_sources(names: Locations, options: ReadOptions, known: Sequence[Source]
     )
 
 
+def memory_source(name: str, options: ReadOptions) -> Source:
+    """The source of what comes from a program's memory, and from no file."""
+    return Stamps().renewed(_with_options(Source(location=name, key=name), checked_options(options)), check=True)
+
+
 def checked_options(options: ReadOptions) -> dict[str, Any]:
     given = options.given()
     # An empty text takes a recorded option back.

@@ -56,16 +56,22 @@ class CommonFile(ImageFile):
         if is_jpeg and detail:
             image.draft(None, (max(width * detail // max(size), 1), max(height * detail // max(size), 1)))
         image.load()
-        size, orientation = size if is_jpeg else image.size, 1
-        if not image.info.keys().isdisjoint(("exif", "xmp", "Raw profile type exif")):
-            before = image.size
-            # It turns the pixels first, and may then fail to write the other tags back.
-            with suppress(*_BAD_TAGS):
-                orientation = int(image.getexif().get(ExifTags.Base.Orientation, 1))
-                ImageOps.exif_transpose(image, in_place=True)
-            size = size if image.size == before else size[::-1]
+        size, before = size if is_jpeg else image.size, image.size
+        orientation = turn_upright(image)
+        size = size if image.size == before else size[::-1]
         quality = _quality(image, self._data)
         return replace(picture_of(image), width=size[0], height=size[1], quality=quality, orientation=orientation)
+
+
+def turn_upright(image: Image.Image) -> int:
+    """Turn the image in place. Returns the EXIF orientation that it had."""
+    orientation = 1
+    if not image.info.keys().isdisjoint(("exif", "xmp", "Raw profile type exif")):
+        # Pillow turns the pixels first, and may then fail to write the other tags back.
+        with suppress(*_BAD_TAGS):
+            orientation = int(image.getexif().get(ExifTags.Base.Orientation, 1))
+            ImageOps.exif_transpose(image, in_place=True)
+    return orientation
 
 
 def _quality(image: Image.Image, data: bytes) -> int:

@@ -1,0 +1,1 @@
+"""From whatever a Python program holds to shapes: paths, bytes, pictures, outlines, stored shapes, and lists."""
