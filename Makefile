@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/shapebeam demo $(if $(SOURCE),"$$SOURCE")
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev node_modules/.package-lock.json
 	$(BIN)/ruff check .

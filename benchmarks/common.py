@@ -6,10 +6,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
 import psutil
 
 import shapebeam
@@ -69,6 +71,18 @@ def timed(*command: object) -> float:
     if result.returncode:
         raise RuntimeError(result.stderr)
     return time.perf_counter() - started
+
+
+@contextmanager
+def served(collection: object, *options: str) -> Iterator[tuple[httpx.Client, psutil.Process]]:
+    """A client of `shapebeam serve`, and its process."""
+    command = [*SHAPEBEAM, "serve", str(collection), "--port", "0", *options]
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            with httpx.Client(base_url=server.stderr.readline().split()[-1], trust_env=False, timeout=900) as client:
+                yield client, server
+        finally:
+            server.kill()
 
 
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:

@@ -117,16 +117,21 @@ def _species(number: int) -> Shape:
     return [ring[:: len(ring) // 100 + 1] for ring in fitted(generate(number, 0, 160), 300)]
 
 
+def made_up_collection(bench: Bench, count: int, copies: int) -> str:
+    """Its embeddings are random, so it is quick to make."""
+    store = Store.at(bench.work / f"made-up-{count}-{copies}")
+    if not store.latest():
+        store.claim()
+        with multiprocessing.get_context("spawn").Pool() as pool:
+            pool.map(partial(_made_up, store, copies), range(0, count, _PART))
+        shapebeam.commit(store.location)
+    return store.location
+
+
 def scale(bench: Bench) -> None:
     for count, copies in product((100_000, 1_000_000), (1, 20)):
-        store = Store.at(bench.work / f"made-up-{count}-{copies}")
-        if not store.latest():
-            store.claim()
-            with multiprocessing.get_context("spawn").Pool() as pool:
-                pool.map(partial(_made_up, store, copies), range(0, count, _PART))
-            shapebeam.commit(store.location)
-        out = bench.fresh("found")
-        peak, seconds = peak_memory([*SHAPEBEAM, "duplicates", store.location, "--out", out])
+        collection, out = made_up_collection(bench, count, copies), bench.fresh("found")
+        peak, seconds = peak_memory([*SHAPEBEAM, "duplicates", collection, "--out", out])
         groups = pq.read_table(out / "duplicates.parquet")["group"]
         found = len(groups), len(groups.unique())
         show(f"{count:,} rows, each picture {copies} times: seconds, GB; rows, groups", seconds, peak, *found)

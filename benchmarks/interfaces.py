@@ -1,19 +1,18 @@
 """Every command, its Python function and each HTTP route, and each kind of source."""
 
 import os
-import subprocess
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import httpx
 import numpy as np
 from PIL import Image
 
 import shapebeam
-from benchmarks.common import SHAPEBEAM, Bench, main, show, timed
+from benchmarks.common import SHAPEBEAM, Bench, main, served, show, timed
+from benchmarks.duplicates import made_up_collection
 from benchmarks.s3 import local_s3
 from shapebeam.base.outputs import png_bytes, tar_bytes
 from shapebeam.descriptors import DEFAULTS, REGISTRY
@@ -23,7 +22,8 @@ from shapebeam.geometry.rings import Shape
 
 SIZES = 100, 10_000
 _ROUTES = ["status", "search", "shapes", "shapes?where=confidence<0.5", "shapes/{id}/similar", "shapes/{id}/picture"]
-_ROUTES += ["failures", "morphospace", "duplicates"]
+_ROUTES += ["state", "labels", "shapes?find=77", "shapes/{id}", "failures", "doubtful", "suggestions", "corrections"]
+_ROUTES += ["morphospace", "duplicates", "review"]
 _Call = tuple[str, list[Path], dict[str, Any]]
 
 
@@ -53,6 +53,9 @@ def _calls(bench: Bench, count: int) -> Iterator[_Call]:
     yield from ((name, [shapes], {}) for name in ("reindex", "status", "verify"))
     yield from (("search", [shapes, few], {"rank": rank}) for rank in ("vector", "match", "diffusion"))
     yield from ((name, [shapes], {"out": out / name}) for name in ("duplicates", "cluster"))
+    yield "review", [shapes], {}
+    yield "export", [shapes], {"out": out / "shapes.xlsx"}
+    yield "correct", [shapes, out / "shapes.xlsx"], {}
     yield "train", [shapes], {"out": model}
     yield from (("evaluate", [shapes], {"task": task}) for task in ("retrieval", "classification"))
     yield "classify", [model, source], {"out": out / "labels.parquet"}
@@ -83,27 +86,19 @@ def commands(bench: Bench) -> None:
 
 
 def routes(bench: Bench) -> None:
-    collections = [*(_collection(bench, count) for count in SIZES), *bench.work.glob("million")]
+    collections = [*(_collection(bench, count) for count in SIZES), made_up_collection(bench, 1_000_000, 20)]
     uploads = [path.read_bytes() for path in sorted(_pictures(bench, SIZES[0]).rglob("*.png"))]
     rows: dict[str, list[str]] = {}
     for collection in collections:
-        with subprocess.Popen(
-            [*SHAPEBEAM, "serve", collection, "--port", "0"], stderr=subprocess.PIPE, text=True
-        ) as server:
-            assert server.stderr
-            try:
-                client = httpx.Client(base_url=server.stderr.readline().split()[-1], trust_env=False, timeout=600)
-                ids = [row["id"] for row in client.get("api/shapes").json()["rows"]]
-                paths = ["", "health", *(f"api/{name}" for name in _ROUTES)]
-                for path in paths:
-                    times = []
-                    for identity, upload in zip(ids[:12], uploads, strict=False):
-                        method, body = ("POST", upload) if path == "api/search" else ("GET", None)
-                        answer = client.request(method, path.format(id=identity), content=body).raise_for_status()
-                        times.append(1000 * answer.elapsed.total_seconds())
-                    rows.setdefault(path, []).append(f"{times[0]:.0f}/{np.median(times[1:]):.0f}")
-            finally:
-                server.terminate()
+        with served(collection) as (client, _):
+            ids = [row["id"] for row in client.get("api/shapes").json()["rows"]]
+            for path in ["", "health", *(f"api/{name}" for name in _ROUTES)]:
+                times = []
+                for identity, upload in zip(ids[:12], uploads, strict=False):
+                    method, body = ("POST", upload) if path.startswith("api/search") else ("GET", None)
+                    answer = client.request(method, path.format(id=identity), content=body).raise_for_status()
+                    times.append(1000 * answer.elapsed.total_seconds())
+                rows.setdefault(path, []).append(f"{times[0]:.0f}/{np.median(times[1:]):.0f}")
     for path, figures in rows.items():
         show(f"/{path}: ms at first/later, by size", *figures)
 

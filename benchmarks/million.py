@@ -3,7 +3,6 @@
 import io
 import multiprocessing
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -13,13 +12,12 @@ from functools import partial
 from typing import Any
 
 import faiss
-import httpx
 import numpy as np
 import pyarrow as pa
 from PIL import Image
 
 import shapebeam
-from benchmarks.common import SHAPEBEAM, Bench, main, peak_memory, show, timed
+from benchmarks.common import SHAPEBEAM, Bench, main, peak_memory, served, show, timed
 from shapebeam.base.arrays import Array
 from shapebeam.collection.filters import Filter
 from shapebeam.collection.receipts import pending
@@ -214,32 +212,24 @@ def clients(bench: Bench) -> None:
     folder.mkdir()
     (folder / "all.tar").symlink_to(bench.archive(2000))
     shapebeam.ingest(folder, out)
-    with subprocess.Popen([*SHAPEBEAM, "serve", out, "--port", "0"], stderr=subprocess.PIPE, text=True) as server:
-        assert server.stderr
-        url, end = server.stderr.readline().split()[-1], time.monotonic() + 60
+    with served(out) as (client, _), ThreadPoolExecutor(16) as pool:
+        end = time.monotonic() + 60
 
         def ask(number: int) -> list[int]:
-            with httpx.Client(base_url=url, trust_env=False, timeout=30) as client:
-                codes: list[int] = []
-                while time.monotonic() < end:
-                    answer = client.post("api/search", content=images[(number + 16 * len(codes)) % len(images)])
-                    codes += [
-                        answer.status_code,
-                        client.get(f"api/shapes/{answer.json()['hits'][0]['id']}/picture").status_code,
-                    ]
-                return codes
+            codes: list[int] = []
+            while time.monotonic() < end:
+                answer = client.post("api/search", content=images[(number + 16 * len(codes)) % len(images)])
+                picture = client.get(f"api/shapes/{answer.json()['hits'][0]['id']}/picture")
+                codes += [answer.status_code, picture.status_code]
+            return codes
 
-        try:
-            with ThreadPoolExecutor(16) as pool:
-                asking = pool.map(ask, range(16))
-                for i in range(3):
-                    (folder / f"{i}.png").write_bytes(images[i])
-                    shapebeam.reindex(out, keep_days=0)
-                    time.sleep(10)
-                codes = [code for some in asking for code in some]
-            rows = httpx.get(f"{url}api/shapes", trust_env=False).json()["total"]
-        finally:
-            server.terminate()
+        asking = pool.map(ask, range(16))
+        for i in range(3):
+            (folder / f"{i}.png").write_bytes(images[i])
+            shapebeam.reindex(out, keep_days=0)
+            time.sleep(10)
+        codes = [code for some in asking for code in some]
+        rows = client.get("api/shapes").json()["total"]
     show("Requests, errors, rows served at the end", len(codes), sum(code != 200 for code in codes), rows)
 
 

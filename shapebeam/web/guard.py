@@ -46,9 +46,8 @@ class Guard:
                 return 400, "without a token, this server answers only to localhost"
         except ValueError:
             return 400, "the Host header is malformed"
-        foreign = (
-            headers.get("origin", f"http://{host}") != f"http://{host}" or headers.get("sec-fetch-site") == "cross-site"
-        )
+        own = (None, f"http://{host}", f"https://{host}")  # The last is behind a proxy that adds TLS.
+        foreign = headers.get("origin") not in own or headers.get("sec-fetch-site") == "cross-site"
         return (403, "requests from other sites are refused") if foreign and path.startswith("/api/") else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

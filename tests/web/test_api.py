@@ -31,6 +31,9 @@ def test_refusals(client, site, cli):
     assert client.get("api/shapes?where=nonsense").status_code == 422
     assert client.get("api/status", headers={"host": "example.invalid"}).status_code == 400
     assert client.post("api/search", content=png(0), headers={"origin": "http://example.invalid"}).status_code == 403
+    assert client.post(
+        "api/search", content=png(0), headers={"origin": f"https://{client.base_url.netloc.decode()}"}
+    ).is_success
     assert cli("serve", site / "out", "--host", "example.invalid").code == 2
 
 

@@ -23,6 +23,7 @@ const LISTED = { search, browse, morphospace, duplicates, doubtful, review, sugg
 const VIEWS = { ...LISTED, shape, mend };
 const LOOK_EVERY = 1500;
 const byId = (id) => document.getElementById(id);
+const scrolled = new Map(); // How far each address was scrolled when a shape was opened from it.
 let newest = 0;
 
 async function show(isRefresh = false) {
@@ -42,6 +43,7 @@ async function show(isRefresh = false) {
     const { content, message = "", problem } = await view.load(values);
     if (turn !== newest) return;
     viewShown(() => byId("view").replaceChildren(...content), isRefresh);
+    if (!isRefresh) scrollTo(0, scrolled.get(location.hash) ?? 0);
     if (problem || !isRefresh || !state.waiting) say(problem ? sentence(problem) : message, Boolean(problem));
     if (!isRefresh && view === search && matchMedia("(max-width: 700px)").matches && (content.length || problem)) {
       byId("message").scrollIntoView();
@@ -92,6 +94,10 @@ async function follow() {
   setTimeout(follow, LOOK_EVERY);
 }
 
-addEventListener("hashchange", () => state.version && show());
+history.scrollRestoration = "manual";
+addEventListener("hashchange", (event) => {
+  if (currentAddress().view === "shape") scrolled.set(new URL(event.oldURL).hash, scrollY);
+  if (state.version) show();
+});
 search.takeDropsAndPastes();
 follow();

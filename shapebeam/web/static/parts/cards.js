@@ -20,12 +20,10 @@ export function card(row, { show, notes = [], laid } = {}) {
   return element("div", attributes,
     element("a", { href: addressOf("shape", { id: row.id }), title: `${row.source}\n${row.caption}` },
       picture(row, show),
-      element("span", { class: "line" },
-        element("span", {},
-          element("b", {}, row.label ?? ""),
-          element("small", { class: "caption" }, row.caption),
-          lines.filter(Boolean).map((line) => element("small", {}, line))),
-        figure(element("path", { class: "shape", d: row.outline }), laid))),
+      figure(element("path", { class: "shape", d: row.outline }), laid),
+      element("b", {}, row.label ?? ""),
+      element("small", { class: "caption" }, row.caption),
+      lines.filter(Boolean).map((line) => element("small", {}, line))),
     state.may_edit && element("input", { type: "checkbox", "aria-label": `Select ${row.caption}`, tabindex: -1 }));
 }
 
