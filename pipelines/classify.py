@@ -1,8 +1,10 @@
 """Labelling new images with a trained model, through the ingest pipeline."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import safetensors.numpy
@@ -14,6 +16,8 @@ from shapebeam.base.storage import Location
 from shapebeam.collection.store import Store
 from shapebeam.geometry.canvas import canvases
 from shapebeam.geometry.shapes import Shapes
+from shapebeam.inputs.finding import find_shapes
+from shapebeam.inputs.items import Inputs, Item, is_path, split
 from shapebeam.model.classifier import is_familiar
 from shapebeam.model.files import CLASSIFIER, ModelFiles, classifier_files, model_location
 from shapebeam.model.views import Views
@@ -22,7 +26,7 @@ from shapebeam.pipelines.engines.engine import Chain
 from shapebeam.pipelines.scratch import scratch_run
 from shapebeam.schemas.captions import PLACE
 from shapebeam.schemas.manifest import Recipe
-from shapebeam.schemas.options import LocalOptions, Locations, check_keywords
+from shapebeam.schemas.options import LocalOptions, ReadOptions, check_keywords
 from shapebeam.schemas.tables import ROWS, vectors_of
 from shapebeam.stages.sources import locations
 
@@ -35,7 +39,7 @@ _SCHEMA = pa.schema(
 
 def classify(
     model: Location,
-    sources: Locations,
+    sources: Inputs,
     *,
     out: Location | None = None,
     unknown: bool = False,
@@ -45,7 +49,8 @@ def classify(
     """A row for each shape with its `label` and `probability`, and one with an `error` for each failure.
 
     With `unknown`, a shape that is unlike every class gets a null label. `out` names a Parquet or CSV file.
-    `sources` may be a collection, whose stored shapes are then used.
+    `sources` are whatever `embed` takes, or a collection, whose stored shapes are then used. If any of them is in
+    memory, all are read in this process, and the rows are in their order.
     """
     files, target = classifier_files(model), own_file(out, ".parquet", ".csv") if out else None
     arrays = safetensors.numpy.load(files.contents[CLASSIFIER])
@@ -61,22 +66,63 @@ def classify(
             label, probability = (pc.if_else(familiar, column, None) for column in (label, probability))
         return pa.table([*place, label, probability, pa.nulls(len(rows), pa.string())], schema=_SCHEMA)
 
-    named = locations(sources)
-    if len(named) == 1 and Store(named[0]).is_claimed():
-        tables, failures = (
-            list(map(answers, _of_collection(Store(named[0]), model_location(model), files, options, progress))),
-            [],
-        )
+    location = model_location(model)
+    outputs, (items, paths) = [location, *filter(None, [target])], _items_or_paths(sources)
+    if items:
+        tables = list(_of_items(items, location, files, options, outputs, answers, progress))
+    elif len(named := locations(paths)) == 1 and Store(named[0]).is_claimed():
+        tables = list(map(answers, _of_collection(Store(named[0]), location, files, options, progress)))
     else:
-        with scratch_run(sources, options, [model_location(model), *filter(None, [target])], chain, progress) as run:
-            tables, failures = list(map(answers, run.store.tables(run.parts, [*_PLACE, *_ANSWERS]))), run.failures
-    errors = [{"source": failure.source, "member": failure.member, "error": failure.reason} for failure in failures]
-    table = pa.concat_tables([*tables, pa.Table.from_pylist(errors, _SCHEMA)])
+        with scratch_run(named, options, outputs, chain, progress) as run:
+            tables = list(map(answers, run.store.tables(run.parts, [*_PLACE, *_ANSWERS])))
+            tables.append(_errors((one.source, one.member, one.reason) for one in run.failures))
+    table = pa.concat_tables([_SCHEMA.empty_table(), *tables])
     if target:
         lines = (row.values() for batch in table.to_batches() for row in batch.to_pylist())
         is_csv = target.lower().endswith(".csv")
         write_file(target, csv_bytes(table.column_names, map(list, lines)) if is_csv else marked_parquet(table))
     return table
+
+
+def _items_or_paths(sources: Inputs) -> tuple[Iterator[Item] | None, list[Location]]:
+    """The paths if there is nothing else, as those can be shared among workers. Otherwise all the inputs."""
+    items, seen = split(sources)[0], list[Item]()
+    for item in items:
+        seen.append(item)
+        if not is_path(item.value):
+            return itertools.chain(seen, items), []
+    return None, [item.value for item in seen]
+
+
+def _errors(failures: Iterable[tuple[str, str, str]]) -> pa.Table:
+    rows = [{"source": source, "member": member, "error": reason} for source, member, reason in failures]
+    return pa.Table.from_pylist(rows, _SCHEMA)
+
+
+def _of_items(
+    items: Iterator[Item],
+    model: str,
+    files: ModelFiles,
+    options: dict[str, Any],
+    outputs: list[str],
+    answers: Callable[[pa.Table], pa.Table],
+    progress: Progress,
+) -> Iterator[pa.Table]:
+    from shapebeam.model.predictor import load_predictor
+
+    check_keywords(options, ReadOptions, LocalOptions)
+    device, done = LocalOptions.among(options).device, 0
+    predictor = load_predictor(model, files.fingerprint, device)
+    for found in find_shapes(items, ReadOptions.among(options), device, outputs):
+        good = [one for one in found if not one.error]
+        shapes = Shapes.of([one.shape for one in good])
+        places = {name: pa.array([getattr(one, name) for one in good], ROWS.field(name).type) for name in _PLACE}
+        labelled = answers(pa.table(places | predictor.columns(shapes, Views(canvases(shapes), 36))))
+        failed = _errors((one.source, one.member, one.error) for one in found if one.error)
+        # The rows of shapes come first, and the errors must go back between them.
+        order = np.argsort([bool(one.error) for one in found], kind="stable")
+        yield pa.concat_tables([labelled, failed]).take(order.argsort())
+        progress("Classifying", done := done + len(found), 0)
 
 
 def _of_collection(

@@ -4,14 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from shapebeam.base.errors import ConflictError, ShapebeamError, UsageError
+    from shapebeam.base.errors import ConflictError, NoShapeError, ShapebeamError, UsageError
     from shapebeam.collection.status import status
     from shapebeam.copies.duplicates import duplicates
     from shapebeam.curating.export import export
     from shapebeam.curating.review import review
     from shapebeam.datasets.loader import ViewDataset
     from shapebeam.evaluation.evaluate import evaluate
+    from shapebeam.inputs.found import FoundShape
     from shapebeam.learning.train import train
+    from shapebeam.library.comparing import compare
+    from shapebeam.library.embedder import ShapeEmbedder
+    from shapebeam.library.functions import describe, embed, silhouette
     from shapebeam.pipelines.classify import classify
     from shapebeam.pipelines.commit import commit
     from shapebeam.pipelines.correct import correct, corrections
@@ -32,9 +36,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "collection.status": "status",
     "datasets.loader": "ViewDataset",
-    "base.errors": "ConflictError ShapebeamError UsageError",
+    "base.errors": "ConflictError NoShapeError ShapebeamError UsageError",
     "evaluation.evaluate": "evaluate",
+    "inputs.found": "FoundShape",
     "learning.train": "train",
+    "library.comparing": "compare",
+    "library.embedder": "ShapeEmbedder",
+    "library.functions": "describe embed silhouette",
     "pipelines.classify": "classify",
     "pipelines.correct": "correct corrections",
     "curating.export": "export",
@@ -56,17 +64,23 @@ _HOMES = {
 }
 __all__ = [
     "ConflictError",
+    "FoundShape",
+    "NoShapeError",
     "Searcher",
+    "ShapeEmbedder",
     "ShapebeamError",
     "UsageError",
     "ViewDataset",
     "classify",
     "cluster",
     "commit",
+    "compare",
     "correct",
     "corrections",
     "demo",
+    "describe",
     "duplicates",
+    "embed",
     "evaluate",
     "export",
     "forget",
@@ -79,6 +93,7 @@ __all__ = [
     "search",
     "segment",
     "serve",
+    "silhouette",
     "status",
     "train",
     "verify",

@@ -13,6 +13,10 @@ class UsageError(ShapebeamError, ValueError):
     """An argument makes no sense."""
 
 
+class NoShapeError(ShapebeamError, ValueError):
+    """An input is blank, damaged or otherwise without a shape."""
+
+
 class ConflictError(ShapebeamError):
     """Another writer committed to the collection first."""
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from shapebeam.base.arrays import Array
+from shapebeam.base.errors import UsageError
 from shapebeam.base.storage import Location
 from shapebeam.collection.corrections.journal import read_corrections
 from shapebeam.collection.filters import Filter
@@ -31,11 +32,16 @@ class Concerns(NamedTuple):
     suggestions: pa.Array
 
 
-def review(collection: Location, *, where: Iterable[str] | str | None = None) -> pa.Table:
-    """The shapes that deserve a look, the worst first, each with its `score`, its `reason` and any `suggestion`."""
+def review(collection: Location, *, k: int | None = None, where: Iterable[str] | str | None = None) -> pa.Table:
+    """The shapes that deserve a look, the worst first, each with its `score`, its `reason` and any `suggestion`.
+
+    `k` limits how many are listed.
+    """
+    if k is not None and k < 1:
+        raise UsageError("-k is 1 or more")
     opened, chosen = Collection(collection), Filter.parse(where)
     found = concerns(opened)
-    positions = worst_first(found, opened.matching(chosen) if chosen else np.arange(len(opened)))
+    positions = worst_first(found, opened.matching(chosen) if chosen else np.arange(len(opened)))[:k]
     table = opened.table(["id", "source", *PLACE, "label"]).take(positions)
     added = {"score": found.scores[positions].round(3), "reason": pa.array(REASONS).take(found.reasons[positions])}
     return pa.table(

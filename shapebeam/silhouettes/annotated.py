@@ -1,6 +1,5 @@
 """From a photo's annotations to its silhouettes."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +9,7 @@ from pycocotools import mask as coco
 from shapebeam.annotations.record import Annotation, Annotations, bad_annotations
 from shapebeam.base.arrays import Array
 from shapebeam.base.errors import BadInput
+from shapebeam.base.quiet import quietly
 from shapebeam.geometry.raster import draw
 from shapebeam.geometry.rings import Shape, polygon, signed_area, transformed
 from shapebeam.geometry.trace import trace
@@ -21,8 +21,6 @@ from shapebeam.silhouettes.pictures import Picture, in_grey
 _RASTER = 512  # Pixels a side at least, at which polygons are united.
 _TURNS = {5: [[0, 1], [1, 0]], 6: [[0, -1], [1, 0]], 7: [[0, -1], [-1, 0]], 8: [[0, 1], [-1, 0]]}
 """From stored to upright coordinates, for the orientations that swap width and height."""
-
-warnings.filterwarnings("ignore", category=DeprecationWarning, module="pycocotools")
 
 
 def by_page(annotations: Annotations, file: ImageFile) -> dict[int, Annotations]:
@@ -104,7 +102,7 @@ def _from_runs(runs: dict[str, Any], size: tuple[int, int]) -> Shape:
             raise bad_annotations("its run lengths are for a picture of another size")
         packed = coco.frPyObjects(runs, height, width) if isinstance(runs["counts"], list) else runs
         left, top, across, down = coco.toBbox(packed).astype(int)
-        within = np.ascontiguousarray(coco.decode(packed)[top : top + down, left : left + across])
+        within = np.ascontiguousarray(_decoded(packed)[top : top + down, left : left + across])
     except (TypeError, LookupError, ValueError, OverflowError):
         raise bad_annotations("its run lengths are damaged") from None
     return [ring + np.array([left, top], np.float32) for ring in trace(within)] if within.size else []
@@ -124,7 +122,7 @@ def _united(polygons: list[Array], size: tuple[int, int]) -> Shape:
     width, height = ((high - low) * zoom).astype(int).tolist()
     limit = 4 * max(width, height)  # The library allocates by the length of the edges.
     flat = [((ring - low) * zoom).clip(-limit, limit).ravel().tolist() for ring in polygons]
-    mask = np.ascontiguousarray(coco.decode(coco.merge(coco.frPyObjects(flat, height, width))))
+    mask = np.ascontiguousarray(_decoded(coco.merge(coco.frPyObjects(flat, height, width))))
     return [(ring / zoom + low).astype(np.float32) for ring in trace(mask)]
 
 
@@ -144,3 +142,8 @@ def _with_bitmaps(note: Annotation, polygons: list[Array], size: tuple[int, int]
         window = mask[top : top + pixels.shape[0], left : left + pixels.shape[1]]
         window |= pixels[: window.shape[0], : window.shape[1]] > 0
     return trace(mask.view(np.uint8))
+
+
+def _decoded(runs: Any) -> Array:
+    with quietly():  # pycocotools uses NumPy in a deprecated way.
+        return np.asarray(coco.decode(runs))

@@ -31,11 +31,15 @@ class Backbone:
             import transformers
         except ImportError:
             raise ShapebeamError("the learned segmenter needs shapebeam's segmenter extra") from None
+        had_progress_bar = transformers.logging.is_progress_bar_enabled()
         transformers.logging.disable_progress_bar()
         try:
             model = transformers.AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
         except (OSError, ValueError) as error:
             raise ShapebeamError(f"cannot load the segmenter {name}: {str(error).splitlines()[0]}") from None
+        finally:
+            if had_progress_bar:
+                transformers.logging.enable_progress_bar()
         if not model.config.model_type.startswith("dinov2"):
             raise ShapebeamError(f"the segmenter must be a DINOv2 model, and {name} is {model.config.model_type}")
         self._model = model.to(device, fast_precision(device)).eval()

@@ -1,7 +1,7 @@
 """From what a user typed to a source's settings."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,8 @@ from shapebeam.sources.masks.template import locate_masks
 
 
 def locations(names: Locations) -> list[str]:
-    return list(dict.fromkeys(map(locate, [names] if isinstance(names, str | os.PathLike) else names)))
+    several = isinstance(names, Iterable) and not isinstance(names, str | bytes)
+    return list(dict.fromkeys(map(locate, names if several else [names])))  # type: ignore[arg-type, list-item]
 
 
 def make_sources(names: Locations, options: ReadOptions, known: Sequence[Source] = ()) -> list[Source]:

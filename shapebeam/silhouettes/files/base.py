@@ -9,8 +9,10 @@ from PIL import Image, UnidentifiedImageError
 
 from shapebeam.base import limits
 from shapebeam.base.errors import BadInput
+from shapebeam.base.quiet import quietly
 from shapebeam.base.reasons import Reason
 from shapebeam.schemas.units import Scale
+from shapebeam.silhouettes.files.pillow_limits import past_pillows_limits
 from shapebeam.silhouettes.pictures import DETAIL, Picture
 
 
@@ -26,7 +28,7 @@ class ImageFile(ABC):
     def picture(self, page: int = 0, detail: int | None = DETAIL) -> Picture:
         """A format that can save time by it gives fewer pixels than it has, but at least `detail` a side."""
         with decoding():
-            return self._picture(page, detail)
+            return past_pillows_limits(lambda: self._picture(page, detail))
 
     @abstractmethod
     def _picture(self, page: int, detail: int | None) -> Picture: ...
@@ -39,7 +41,7 @@ class ImageFile(ABC):
 @contextmanager
 def decoding() -> Iterator[None]:
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), quietly():
             yield
     except BadInput:
         raise

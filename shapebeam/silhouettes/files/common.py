@@ -2,22 +2,22 @@
 
 import io
 import struct
-import warnings
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, PngImagePlugin
+from PIL import ExifTags, Image, ImageOps
 
-from shapebeam.base import limits
 from shapebeam.base.errors import BadInput
+from shapebeam.base.quiet import quietly
 from shapebeam.base.reasons import Reason
 from shapebeam.schemas.fingerprint import LOSSLESS
 from shapebeam.schemas.units import Scale
 from shapebeam.silhouettes.files.base import ImageFile, check_pixels
 from shapebeam.silhouettes.files.depth import deep_picture
+from shapebeam.silhouettes.files.pillow_limits import past_pillows_limits
 from shapebeam.silhouettes.pictures import SOME_LOSS, Picture
 from shapebeam.silhouettes.scales.resolution import from_dots
 
@@ -27,19 +27,13 @@ _BAD_TAGS = ArithmeticError, AttributeError, LookupError, OSError, SyntaxError, 
 _STANDARD_TABLE = 3688  # The sum of JPEG's steps for brightness, at quality 50.
 _DEEP_COLOUR_PNG = b"\x10\x02"  # Its header's bit depth and colour type.
 
-if Image.MAX_IMAGE_PIXELS:  # Its default refuses ordinary scans.
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.PIXELS)
-PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # Editors leave megabytes of notes and profiles.
-# For good, as a filter that comes and goes is not safe among threads.
-warnings.filterwarnings("ignore", module=r"PIL\.")
-
 
 class CommonFile(ImageFile):
     def __init__(self, data: bytes) -> None:
         self._data, self._image = data, _open(data)
 
     def resolution(self, page: int) -> Scale | None:
-        with suppress(*_BAD_TAGS):
+        with suppress(*_BAD_TAGS), quietly():
             is_camera = ExifTags.Base.FocalLength in self._image.getexif().get_ifd(ExifTags.IFD.Exif)
             return from_dots(self._image.info["dpi"], "in", is_camera)
         return None
@@ -55,7 +49,12 @@ class CommonFile(ImageFile):
             return deep_picture(cv2.imdecode(np.frombuffer(self._data, np.uint8), cv2.IMREAD_UNCHANGED)[..., 2::-1])  # type: ignore[index]
         if is_jpeg and detail:
             image.draft(None, (max(width * detail // max(size), 1), max(height * detail // max(size), 1)))
-        image.load()
+        try:
+            image.load()
+        except ValueError:
+            # Long notes may follow a PNG's pixels. The next try must start afresh.
+            self._image = _open(self._data)
+            raise
         size, before = size if is_jpeg else image.size, image.size
         orientation = turn_upright(image)
         size = size if image.size == before else size[::-1]
@@ -92,7 +91,7 @@ def _open(data: bytes) -> Image.Image:
 
         image: Image.Image = pillow_heif.open_heif(io.BytesIO(data), convert_hdr_to_8bit=True).to_pillow()
         return image
-    return Image.open(io.BytesIO(data), formats=_FORMATS)
+    return past_pillows_limits(lambda: Image.open(io.BytesIO(data), formats=_FORMATS))
 
 
 def picture_of(image: Image.Image) -> Picture:

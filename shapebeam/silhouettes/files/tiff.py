@@ -2,7 +2,6 @@
 
 import io
 import json
-import logging
 import math
 from contextlib import suppress
 from dataclasses import replace
@@ -18,6 +17,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 from shapebeam.base import limits
 from shapebeam.base.arrays import Array
 from shapebeam.base.errors import BadInput
+from shapebeam.base.quiet import quietly, silence_when_quiet
 from shapebeam.base.reasons import Reason
 from shapebeam.schemas.fingerprint import LOSSLESS
 from shapebeam.schemas.units import Scale
@@ -30,7 +30,7 @@ from shapebeam.silhouettes.scales.resolution import from_description, from_dots
 _LOSSY = COMPRESSION.JPEG, COMPRESSION.OJPEG
 _UNITS = {2: "in", 3: "cm"}
 
-logging.getLogger("tifffile").addHandler(logging.NullHandler())  # What matters becomes a failure row.
+silence_when_quiet("tifffile")  # What matters becomes a failure row.
 
 
 class TiffFile(ImageFile):
@@ -81,12 +81,13 @@ class TiffFile(ImageFile):
         pictures = [number for number, page in enumerate(self._pages) if not _is_extra(page)] or [0]
         return [*pictures, len(self._pages)] if self._is_cut_short else pictures
 
+    @quietly()
     def page_at(self, channel: int, layer: int, frame: int) -> int:
         sizes = self._file.imagej_metadata or {}
         return int(channel + sizes.get("channels", 1) * (layer + sizes.get("slices", 1) * frame))
 
     def resolution(self, page: int) -> Scale | None:
-        with suppress(ArithmeticError, LookupError, TypeError, ValueError):
+        with suppress(ArithmeticError, LookupError, TypeError, ValueError), quietly():
             tags = self._pages[page if self._layers == 1 else 0].tags
             fractions = (tags.valueof(name, (0, 1)) for name in ("XResolution", "YResolution"))
             dots = [count / length for count, length in fractions]

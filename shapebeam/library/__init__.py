@@ -1,0 +1,1 @@
+"""Functions for shapes in memory. They need no collection and no Beam."""
