@@ -14,6 +14,7 @@ from shapebeam.pipelines.engines.runner import Runner
 from shapebeam.pipelines.work import Work
 from shapebeam.schemas.options import CollectionOptions, ReadOptions, RunOptions, check_keywords
 from shapebeam.schemas.reports import Report
+from shapebeam.stages.sources import IN_MEMORY
 
 
 def reindex(
@@ -38,7 +39,8 @@ def reindex(
     def survey(plan: Plan, reporter: Reporter) -> None:
         with reporter.stage("list"):
             failed = [(failure.source, failure.file) for failure in plan.failures] if retry else []
-            survey_recorded(plan, plan.sources, prune=True, retry=failed, reread=reread)
+            on_storage = [source for source in plan.sources if not source.location.startswith(IN_MEMORY)]
+            survey_recorded(plan, on_storage, prune=True, retry=failed, reread=reread)
 
     def attempt(transaction: Transaction) -> Result:
         base = transaction.current()

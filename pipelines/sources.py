@@ -25,7 +25,7 @@ def forget(
 ) -> Report:
     """Drop sources and their rows from a collection. Earlier versions keep them until they expire."""
     check_keywords(options, RunOptions)
-    store, named = Store.at(collection), locations(sources)
+    store, named = Store.at(collection), locations(sources, of_memory=True)
 
     def attempt(transaction: Transaction) -> Result:
         base = transaction.current()

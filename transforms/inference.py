@@ -46,6 +46,7 @@ class _Handler(ModelHandler):
         return [self._infer(one, model) for one in batch]
 
     def _infer(self, batch: Batch, model: Predictor) -> Batch:
+        batch = batch.in_step()
         if batch.views is None:
             raise ValueError("RunSCN must come after AugmentRotations")
         if "embedding" not in batch.table.column_names:

@@ -1,16 +1,22 @@
 """Running pipelines a few at a time, and following their tasks by the receipts that they leave."""
 
+import logging
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Generic
+from typing import Any, Generic, NoReturn
 
 from shapebeam.base.errors import ShapebeamError
 from shapebeam.collection.receipts import Receipts
 from shapebeam.pipelines.engines.engine import AnyTask, Chain, Engine
 from shapebeam.schemas.manifest import Receipt
+
+_THREADS = "shapebeam-wave"
+
+# Beam logs each error with its traceback, and then raises it. A user's own pipelines run in other threads.
+logging.getLogger("apache_beam.runners.common").addFilter(lambda record: _THREADS not in (record.threadName or ""))
 
 
 @dataclass
@@ -25,7 +31,7 @@ def run_waves(
     """`tasks` is read only when there is room for another wave."""
     waves: list[_Wave[AnyTask]] = []
     coming = iter(lambda: engine.next_wave(tasks), [])
-    pool = ThreadPoolExecutor(engine.waves_at_once)
+    pool = ThreadPoolExecutor(engine.waves_at_once, _THREADS)
     try:
         while True:
             for some in islice(coming, engine.waves_at_once - len(waves)):
@@ -58,10 +64,20 @@ def _collect(
         if over:
             waves.remove(wave)
             error = wave.outcome.exception()
-            # Beam wraps what it cannot rebuild with the step's name added, such as a full disk's error.
-            cause = error and error.__context__
             if error and not engine.lost_a_worker(error):
-                raise cause if isinstance(cause, OSError | ShapebeamError) else error
+                _raise_plainly(error)
             if wave.waiting and not error:
                 raise ShapebeamError(f"the workers left no results in {receipts.root.location}; can they reach it?")
             yield from ((task, None) for task in wave.waiting)
+
+
+def _raise_plainly(error: BaseException) -> NoReturn:
+    """An error that is meant for the user loses Beam's frames and the step's name. A bug keeps them."""
+    # Beam raises a copy of the step's error, or a RuntimeError for one that it cannot copy, such as a full disk's.
+    for own in (error.__context__, error):
+        if isinstance(own, OSError | ShapebeamError):
+            if own.args and isinstance(own.args[0], str):
+                own.args = (own.args[0].partition(" [while running")[0], *own.args[1:])
+            own.__context__ = None
+            raise own.with_traceback(None) from None
+    raise error

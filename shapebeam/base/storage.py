@@ -30,7 +30,7 @@ CHANGE_TIME = r"~\d+"
 def locate(name: Location) -> str:
     """The absolute path or URL of what a user named."""
     if not isinstance(name, str | os.PathLike):
-        raise UsageError(f"a path or URL is needed here, and not a {type(name).__name__}")
+        raise UsageError(f"a path or URL is needed here, and not a value of type {type(name).__name__}")
     text = os.fspath(name)
     if not text:
         raise UsageError("a path is empty")

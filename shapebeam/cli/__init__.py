@@ -1,7 +1,6 @@
 """The command line. It parses, calls the function of the same name, and prints."""
 
 import gc
-import logging
 import os
 import signal
 import sys
@@ -32,13 +31,12 @@ def main() -> None:
     gc.set_threshold(50_000)  # Importing PyTorch and Beam makes a million objects, none of them garbage.
     keep_freed_memory()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    logging.getLogger("apache_beam.runners.common").setLevel(logging.CRITICAL)  # It logs what it then raises.
     try:
         shapebeam(prog_name="shapebeam")
     except (ShapebeamError, OSError) as error:
         from shapebeam.cli.printing import printable
 
-        click.echo(f"Error: {printable(str(error).partition(' [while running')[0])}", err=True)
+        click.echo(f"Error: {printable(str(error))}", err=True)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     finally:
         gc.freeze()  # Or the interpreter would spend half a second collecting on its way out.

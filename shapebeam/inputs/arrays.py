@@ -45,9 +45,9 @@ def is_stack(array: Array) -> bool:
         return False
     count, rows, columns = array.shape
     if columns == 2:
-        if rows > 1 and (array.dtype == bool or (array.size and array.dtype == np.uint8 and _is_flat(array))):
+        if min(count, rows) >= _LEAST_SIDE and (array.dtype == bool or max(_changes(array)[:2]) < 0.2):
             raise _unclear(array, "has two channels; give the one that holds the object, as in array[..., 1]")
-        return rows != 1  # OpenCV's contours are (points, 1, 2).
+        return bool(rows != 1)  # OpenCV's contours are (points, 1, 2).
     if columns in _CHANNELS:
         return not count
     if count in (3, 4) and not all(map(_has_two_levels, array)):
@@ -56,6 +56,10 @@ def is_stack(array: Array) -> bool:
             f"may be one picture with its channels first, or {count} grey pictures; "
             "give np.moveaxis(array, 0, -1) for the one, or list(array) for the other",
         )
+    if _LEAST_SIDE <= columns < min(count, rows):
+        down, across, through = _changes(array)
+        if through > 5 * max(down, across):
+            raise _unclear(array, "seems to be stacked along its last axis; give np.moveaxis(array, -1, 0)")
     return True
 
 
@@ -94,9 +98,12 @@ def _has_two_levels(pixels: Array) -> bool:
     return pixels.dtype == bool or not pixels.size or bool(((pixels == pixels.min()) | (pixels == pixels.max())).all())
 
 
-def _is_flat(array: Array) -> bool:
-    """Whether many neighbours are equal in a channel, as pixels are and points are not."""
-    return bool((array[:, 1:] == array[:, :-1]).mean((0, 1)).max() > 0.8)
+def _changes(array: Array) -> list[float]:
+    """For each of three axes, the share of neighbours that differ. It is small along a mask's rows and columns."""
+    rows = np.linspace(0, len(array) - 2, 16).astype(int)
+    some = array[rows]
+    differing = some != array[rows + 1], some[:, 1:] != some[:, :-1], some[..., 1:] != some[..., :-1]
+    return [float(differ.mean()) for differ in differing]
 
 
 def _unclear(array: Array, why: str) -> UsageError:

@@ -68,8 +68,8 @@ def _decoded(value: Any) -> Picture | Outline | Rings:
         value = Outline([points])
     if not isinstance(value, Outline):
         raise UsageError(
-            f"a {type(value).__name__} holds no shape; give a path, bytes, a Pillow image, an array of pixels, "
-            "an outline of (x, y) points or a stored shape"
+            f"a value of type {type(value).__name__} holds no shape; give a path, bytes, a Pillow image, "
+            "an array of pixels, an outline of (x, y) points or a stored shape"
         )
     if not all(np.isfinite(ring).all() for ring in value.rings):
         return replace(value, problem="some of its coordinates are NaN or infinite")

@@ -97,7 +97,7 @@ def _holds_numbers(value: object) -> bool:
         return False
     first = value[0]
     if isinstance(first, np.ndarray):
-        return first.shape == (2,) and first.dtype != object
+        return bool(first.shape == (2,) and first.dtype != object)
     if isinstance(first, list | tuple):
         return bool(first) and isinstance(first[0], Real)
     return isinstance(first, float | np.floating)

@@ -81,7 +81,7 @@ class ShapeEmbedder(TransformerMixin, BaseEstimator):
 
     def _names(self) -> list[str]:
         named = self.features.replace("+", ",").split(",") if isinstance(self.features, str) else self.features
-        names = []
+        names: list[str] = []
         for name in map(str.strip, named):
             names += [name] if name in VECTORS else choose_descriptors(["none", name])
         if not names:

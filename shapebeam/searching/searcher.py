@@ -120,7 +120,7 @@ class Searcher:
             Hit(
                 **{name: row[name] for name in _COLUMNS},
                 origin=row,
-                score=round(min(score, 1), 4),
+                score=round(min(score, 1.0), 4),
                 angle=float(angle),
                 mirrored=bool(mirrored),
                 shape=Rings(shape),

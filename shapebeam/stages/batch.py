@@ -3,8 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
+from shapebeam.base.errors import UsageError
+from shapebeam.geometry.canvas import canvases
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.model.views import Views
 from shapebeam.schemas.manifest import ReadFile
@@ -51,6 +55,25 @@ class Batch:
     def with_columns(self, columns: dict[str, pa.Array]) -> "Batch":
         kept = {name: self.table[name] for name in self.table.column_names}
         return replace(self, table=pa.table(kept | columns))
+
+    def filter(self, keep: ArrayLike) -> "Batch":
+        """The rows for which `keep` is true, with their shapes and views. Those left out are counted as skipped."""
+        if self.entries:
+            raise UsageError("a batch has no rows to filter before ExtractSilhouettes")
+        chosen = np.asarray(keep)
+        if chosen.shape != (len(self.table),):
+            raise UsageError(f"a filter needs one truth value for each of the batch's {len(self.table)} rows")
+        rows, batch = np.flatnonzero(chosen), self.in_step()
+        views = batch.views and replace(batch.views, canvases=batch.views.canvases[rows])
+        skipped = self.skipped + Counter({"filtered out": len(chosen) - len(rows)})
+        return replace(self, table=self.table.take(rows), shapes=batch.shapes.take(rows), views=views, skipped=skipped)
+
+    def in_step(self) -> "Batch":
+        """With the shapes and views of its table, in case a user's own step has changed that."""
+        shapes = Shapes.from_arrow(self.table["shape"]) if len(self.table) else Shapes.of([])
+        if shapes.to_arrow().equals(self.shapes.to_arrow()):
+            return self
+        return replace(self, shapes=shapes, views=self.views and Views(canvases(shapes), self.views.count))
 
     def postponing_excess(self) -> "Batch":
         """One file may hold thousands of shapes. Those are stored as they are, to be shared among the workers."""

@@ -16,10 +16,15 @@ from shapebeam.schemas.settings import Extraction, Labelling, Selection, Source
 from shapebeam.sources.kinds import readable
 from shapebeam.sources.masks.template import locate_masks
 
+IN_MEMORY = "memory:"
+"""Starts the location of a source whose rows a user's pipeline made from memory. It has no files to follow."""
 
-def locations(names: Locations) -> list[str]:
-    several = isinstance(names, Iterable) and not isinstance(names, str | bytes)
-    return list(dict.fromkeys(map(locate, names if several else [names])))  # type: ignore[arg-type, list-item]
+
+def locations(names: Locations, of_memory: bool = False) -> list[str]:
+    """With `of_memory`, a name may also be that of a source in memory."""
+    listed: Iterable[Any] = names if isinstance(names, Iterable) and not isinstance(names, str | bytes) else [names]
+    found = (name if of_memory and str(name).startswith(IN_MEMORY) else locate(name) for name in listed)
+    return list(dict.fromkeys(found))
 
 
 def make_sources(names: Locations, options: ReadOptions, known: Sequence[Source] = ()) -> list[Source]:
