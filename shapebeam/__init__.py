@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from shapebeam.library.comparing import compare
     from shapebeam.library.embedder import ShapeEmbedder
     from shapebeam.library.functions import describe, embed, silhouette
+    from shapebeam.morphometrics.analyse import analyse
     from shapebeam.pipelines.classify import classify
     from shapebeam.pipelines.commit import commit
     from shapebeam.pipelines.correct import correct, corrections
@@ -43,6 +44,7 @@ _HOMES = {
     "library.comparing": "compare",
     "library.embedder": "ShapeEmbedder",
     "library.functions": "describe embed silhouette",
+    "morphometrics.analyse": "analyse",
     "pipelines.classify": "classify",
     "pipelines.correct": "correct corrections",
     "curating.export": "export",
@@ -71,6 +73,7 @@ __all__ = [
     "ShapebeamError",
     "UsageError",
     "ViewDataset",
+    "analyse",
     "classify",
     "cluster",
     "commit",

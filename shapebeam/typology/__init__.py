@@ -1,1 +1,1 @@
-"""Sorting a collection: copies of one picture, and types of shape."""
+"""Sorting a collection into types of shape."""

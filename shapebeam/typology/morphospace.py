@@ -1,13 +1,15 @@
-"""A space of outlines: Procrustes alignment, then principal components."""
+"""A space of outlines, fitted to a sample, into which any number of shapes can then be put."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from shapebeam.base.arrays import Array
-from shapebeam.geometry.rings import Shape, polygon
+from shapebeam.geometry.rings import Shape
 from shapebeam.geometry.shapes import Shapes
-from shapebeam.matching.overlay import laid_on
+from shapebeam.morphometrics.alignment import Aligned, Alignment
+from shapebeam.morphometrics.points import as_shape, flat
+from shapebeam.morphometrics.procrustes import Components, superimpose, turn_onto
 
 COMPONENTS = 10
 _POINTS = 128
@@ -15,37 +17,43 @@ _POINTS = 128
 
 @dataclass(frozen=True)
 class Morphospace:
-    mean: Array
-    axes: Array
-    shares: Array
-    """Of the variance, for each axis."""
+    alignment: Alignment
+    components: Components
 
     @classmethod
-    def fit(cls, shapes: Shapes) -> "Morphospace":
-        contours = shapes.complex_contours(_POINTS)
-        spectra = np.abs(np.fft.rfft(np.abs(contours)))
-        mean = contours[np.square(spectra - np.median(spectra, axis=0)).sum(1).argmin()]
-        for _ in range(5):
-            mean = laid_on(contours, mean).mean(0)
-        # Stood on its long axis, with its most pointed end up.
-        mean = mean * 1j * np.exp(-0.5j * np.angle((mean**2).sum()))
-        mean = -mean if mean.imag.max() > -mean.imag.min() else mean
-        offsets = (laid_on(contours, mean) - mean).view(np.float64)
-        variances, axes = np.linalg.eigh(offsets.T @ offsets)
-        axes = axes[:, : -COMPONENTS - 1 : -1].T
-        axes = axes * np.sign(np.sum((offsets @ axes.T) ** 3, axis=0) + 1e-30)[:, None]
-        return cls(mean, axes, variances[: -COMPONENTS - 1 : -1].clip(0) / (variances.sum() + 1e-30))
+    def fit(cls, shapes: Shapes, turn: str = "auto", mirror: str = "auto") -> "Morphospace":
+        alignment = Alignment.fit(shapes, turn, mirror)
+        outlines = alignment.apply(shapes, _POINTS).outlines
+        if alignment.turn != "none":
+            superimpose(outlines)
+        return cls(alignment, Components.fit(outlines, fewest=COMPONENTS))
+
+    @property
+    def shares(self) -> Array:
+        """Of the variance, for each axis."""
+        return self.components.shares[:COMPONENTS]
+
+    def aligned(self, shapes: Shapes) -> Aligned:
+        aligned = self.alignment.apply(shapes, _POINTS)
+        if self.alignment.turn == "none":
+            return aligned
+        turns = turn_onto(aligned.outlines, self.components.mean)
+        return replace(aligned, angles=aligned.angles + np.angle(turns, deg=True))
 
     def offsets(self, shapes: Shapes) -> Array:
         """Each aligned outline less the mean, as x and y in turn."""
-        return (laid_on(shapes.complex_contours(_POINTS), self.mean) - self.mean).view(np.float64)
+        return flat(self.aligned(shapes).outlines - self.components.mean)
 
     def scores(self, offsets: Array) -> Array:
-        scores: Array = offsets @ self.axes.T / np.sqrt(_POINTS)
+        scores: Array = offsets @ self.components.axes[:COMPONENTS].T
         return scores
 
     def outline(self, offset: Array) -> Shape:
-        return polygon((self.mean.view(np.float64) + offset).reshape(-1, 2))
+        return self._shape(self.components.mean + np.ascontiguousarray(offset).view(np.complex128))
 
     def along(self, axis: int, score: float) -> Shape:
-        return self.outline(self.axes[axis] * score * np.sqrt(_POINTS))
+        return self._shape(self.components.along(axis, score))
+
+    def _shape(self, outline: Array) -> Shape:
+        """With a root-mean-square radius of 1."""
+        return as_shape(outline * np.sqrt(_POINTS))
