@@ -8,6 +8,7 @@ from sklearn.svm import SVC
 
 from shapebeam.base.arrays import Array
 from shapebeam.learning.optimiser import climb
+from shapebeam.learning.sampling import tuning_sample
 from shapebeam.model.classifier import Classifier, sharpness
 from shapebeam.model.features import Features
 from shapebeam.splitting.splits import folds, sample
@@ -26,15 +27,15 @@ def fit_svm(features: Features, labels: Array, groups: Array, inputs: tuple[str,
     # A root of the spread evens the features out without making the noisiest as loud as the rest.
     scale = 1 / (x.std(0) + 1e-9) ** (1 if width <= _WEIGHED_FEATURES or len(inputs) > 1 else 0.5)
     scale /= np.sqrt((x * scale).var(0).sum() + 1e-12)
-    rows = sample(labels, _TUNING_ROWS)
-    parts = folds(labels[rows], groups[rows], 4)
+    rows, y = tuning_sample(labels, _TUNING_ROWS)
+    parts = folds(y, groups[rows], 4)
 
     def scales(parameters: Array) -> Array:
         weighed: Array = scale * np.sqrt(parameters[1]) * (parameters[2:] if len(parameters) > 2 else 1)
         return weighed
 
     def accuracy(parameters: Array) -> float:
-        some, y = x[rows] * scales(parameters), labels[rows]
+        some = x[rows] * scales(parameters)
         models = ((SVC(C=parameters[0], gamma=1).fit(some[~test], y[~test]), test) for test in parts)
         return float(sum((model.predict(some[test]) == y[test]).sum() for model, test in models))
 

@@ -38,10 +38,10 @@ class Learner:
 
     def fit(self, features: Features, labels: Array, groups: Array) -> Classifier:
         """Any method but SCN, which learns from views."""
-        from shapebeam.learning.classic import fit_lda, fit_svm
-
         if self.method == "fusion":
             return fit_fusion(features, labels, groups, self.inputs)
+        from shapebeam.learning.classic import fit_lda, fit_svm  # scikit-learn takes a second to import.
+
         if self.method == "lda":
             return fit_lda(features, labels, groups, self.inputs)
         return fit_svm(features, labels, groups, self.inputs, self.tune)

@@ -1,6 +1,8 @@
 """A fitted classifier as plain arrays, so that using one needs no pickle and no scikit-learn."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from shapebeam.base.arrays import Array
 from shapebeam.model.features import Features
 
 _STEP = 1024
+_VOTES = 1 << 23  # An SVM has one for each shape and pair of classes, which would soon fill the memory.
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,10 @@ class Classifier:
 
     def scores_of(self, x: Array) -> Array:
         x = x * self.arrays["scale"] + self.arrays["shift"]
-        return np.concatenate([self._scores(some) for some in np.array_split(x, len(x) // _STEP + 1)])
+        step = _STEP
+        if "counts" in self.arrays:
+            step = int(np.clip(_VOTES // len(self.arrays["counts"]) ** 2, 1, _STEP))
+        return np.concatenate([self._scores(x[start : start + step]) for start in range(0, max(len(x), 1), step)])
 
     def _scores(self, x: Array) -> Array:
         arrays = self.arrays
@@ -40,7 +46,7 @@ class Classifier:
 
 
 def squared_distances(a: Array, b: Array) -> Array:
-    distances: Array = np.maximum(np.square(a).sum(1)[:, None] + np.square(b).sum(1) - 2 * a @ b.T, 0)
+    distances: Array = np.maximum(np.square(a).sum(1)[:, None] + np.square(b).sum(1) - 2 * (a @ b.T), 0)
     return distances
 
 
@@ -72,15 +78,18 @@ def _votes(similarities: Array, duals: Array, bias: Array, counts: Array) -> Arr
 def sharpness(scores: Array, labels: Array) -> Array:
     """The factor that makes scores into calibrated probabilities. They must be of shapes not trained on."""
     scores = scores - scores.max(1, keepdims=True)
-    gap = np.median(-np.sort(scores)[:, -2]) + 1e-9
+    factors = np.geomspace(0.05, 60, 50) / (np.median(-np.partition(scores, -2)[:, -2]) + 1e-9)
     # As if one more shape had been wrong, so that a flawless sample does not teach certainty.
     doubt = 1 / (len(labels) + 2)
 
-    def loss(factor: float) -> float:
-        logs = np.log(softmax(factor * scores) + 1e-12)
+    @cache
+    def loss(place: int) -> float:
+        logs = np.log(softmax(factors[place] * scores) + 1e-12)
         return float(-(1 - doubt) * logs[np.arange(len(labels)), labels].mean() - doubt * logs.mean())
 
-    return np.array([min(np.geomspace(0.05, 60, 50) / gap, key=loss)], np.float32)
+    # The loss falls and then rises, so bisection finds where it turns.
+    best = bisect_left(range(len(factors) - 1), True, key=lambda place: loss(place + 1) >= loss(place))
+    return np.array([factors[best]], np.float32)
 
 
 def nearest_example(arrays: dict[str, Array], embedding: Array) -> Array:
