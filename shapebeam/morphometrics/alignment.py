@@ -55,10 +55,13 @@ class Alignment:
         """`turn` is `auto` or one of `LIMITS`. `mirror` is `auto`, `never` or `best`."""
         outlines, _ = even_points(shapes, SAMPLES)
         spectra = spectra_of(outlines[np.random.default_rng(0).permutation(len(outlines))[:SAMPLE]])
+        is_handed = mirror != "never" and fitting.has_two_hands(spectra)
         agreement = fitting.agreement(spectra) if turn == "auto" else None
         if agreement is not None:
-            turn = "slight" if agreement >= _AGREED and not _lie_in_several_ways(spectra) else "any"
-        way = _way_to_mirror(spectra, turn, mirror)
+            turn = "slight" if agreement >= _AGREED and not _lie_in_several_ways(spectra, is_handed) else "any"
+        way = None
+        if is_handed or mirror == "best":
+            way = _way_to_mirror(spectra, LIMITS[turn], is_handed)
         fit = fitting.fit_mean(spectra, LIMITS[turn], way)
         mean = fitting.stood_up(fit) if turn == "any" else fit.mean
         usual_distance = float(np.median(fit.poses.distances))
@@ -92,22 +95,19 @@ class Alignment:
         return poses
 
 
-def _lie_in_several_ways(spectra: Array) -> bool:
+def _lie_in_several_ways(spectra: Array, is_handed: bool) -> bool:
     """Neighbours also agree when each site or species was laid out in a way of its own."""
-    slight, free = fitting.fit_mean(spectra, SLIGHT), fitting.fit_mean(spectra, ANY)
+    way = _way_to_mirror(spectra, SLIGHT, is_handed) if is_handed else None
+    slight, free = fitting.fit_mean(spectra, SLIGHT, way), fitting.fit_mean(spectra, ANY, way)
     held_back = np.abs(slight.poses.angles) > 0.99 * SLIGHT
     return bool(held_back.mean() > 0.1 or free.variance + fitting.ROUNDING**2 < slight.variance / 2)
 
 
-def _way_to_mirror(spectra: Array, turn: str, mirror: str) -> int | None:
+def _way_to_mirror(spectra: Array, limit: float, is_handed: bool) -> int:
     """Which way matters only if the shapes may not be turned freely."""
-    if mirror == "never":
-        return None
-    ways, limit = (LEFT_RIGHT, TOP_BOTTOM), LIMITS[turn]
-    if fitting.has_two_hands(spectra):
+    ways = (LEFT_RIGHT, TOP_BOTTOM)
+    if is_handed:
         return min(ways, key=lambda way: fitting.fit_mean(spectra, limit, way).variance)
-    if mirror == "best":
-        # Across the mean's own axis of symmetry, so that no shape is stood on its head.
-        mean = fitting.fit_mean(spectra, limit).mean
-        return min(ways, key=lambda way: best_poses(mean[None], mean, limit, way).distances[0])
-    return None
+    # Across the mean's own axis of symmetry, so that no shape is stood on its head.
+    mean = fitting.fit_mean(spectra, limit).mean
+    return min(ways, key=lambda way: best_poses(mean[None], mean, limit, way).distances[0])

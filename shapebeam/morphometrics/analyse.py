@@ -9,6 +9,7 @@ from shapebeam.base.errors import UsageError
 from shapebeam.base.ownership import own_folder
 from shapebeam.base.progress import Progress, silent
 from shapebeam.base.storage import Location
+from shapebeam.morphometrics.folder import COMMAND
 from shapebeam.morphometrics.permutations import Shuffles
 from shapebeam.morphometrics.results import Analysis
 from shapebeam.morphometrics.selection import Selection
@@ -44,7 +45,7 @@ def analyse(
     _check_range("points", points, 16, 1024)
     _check_range("permutations", permutations, 19, 999_999)
     _check_range("seed", seed, 0, 2**32 - 1)
-    planes, folder = _planes(components), own_folder(out, "analyse") if out else None
+    planes, folder = _planes(components), own_folder(out, COMMAND) if out else None
     specimens = Specimens.of(Selection.of(collection, where, turn, mirror), by, group)
     colours = specimens.selection.only(specimens.firsts).values(colour) if colour else None
     with one_blas_thread():

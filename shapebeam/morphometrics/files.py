@@ -1,4 +1,4 @@
-"""The tables and outlines that are written for other programs, and the folder that takes them."""
+"""The tables and outlines that are written for other programs."""
 
 import codecs
 import io
@@ -9,10 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shapebeam.base.arrays import Array
-from shapebeam.base.errors import ShapebeamError
 from shapebeam.base.outputs import csv_bytes
-from shapebeam.base.ownership import MARKS_FOLDER, mark_folder, own_file
-from shapebeam.base.storage import Folder
 from shapebeam.morphometrics.points import flat
 
 _STEP = 4096
@@ -74,20 +71,3 @@ def outlines_tps(names: Sequence[str], outlines: Array) -> memoryview:
     for name, outline in zip(names, flat(outlines), strict=True):
         buffer.write((block % (*outline.tolist(), name)).encode())
     return buffer.getbuffer()
-
-
-def claim(folder: Folder, command: str, names: Sequence[str]) -> None:
-    """Make ready to write these files. Those of an earlier run go, so that none is taken for a result of this one."""
-    record = f"{MARKS_FOLDER}/{command}-files"
-    earlier = folder.read(record).decode(errors="replace").splitlines() if folder.exists(record) else []
-    present = {file.path for file in folder.files()}
-    for name in present.intersection(names):
-        if name not in earlier:
-            raise ShapebeamError(f"{folder / name} exists and is not shapebeam's; choose another --out")
-    ours = present.intersection(earlier)
-    for name in ours:
-        if name.endswith((".svg", ".pdf", ".html")):  # These can show that someone has saved another over them.
-            own_file(folder / name)
-    mark_folder(folder, command)
-    folder.delete(sorted(ours))
-    folder.write(record, "\n".join(names).encode())

@@ -14,11 +14,12 @@ from shapebeam.morphometrics import files, wording
 from shapebeam.morphometrics.figures import charts, outlines
 from shapebeam.morphometrics.figures.morphospace import Colouring, morphospace
 from shapebeam.morphometrics.figures.style import files_of, styled
+from shapebeam.morphometrics.folder import earlier_files, start_afresh
 from shapebeam.morphometrics.results import Analysis
 from shapebeam.morphometrics.study import Study
 from shapebeam.rendering.sheets import render
 
-_LISTED_PAIRS = 120
+_LISTED_PAIRS = 45
 
 
 @dataclass(frozen=True)
@@ -32,26 +33,30 @@ class Plots:
 
 def write_report(folder: Folder, study: Study, analysis: Analysis, plots: Plots, progress: Progress) -> None:
     labels = analysis.scores["specimen"].to_pylist()
-    drawn, wanted = {}, _figures(study, plots, labels)
-    with styled():
-        for name, figure in wanted.items():
-            drawn[name] = files_of(figure(), labels)
-            progress("Drawing", len(drawn), len(wanted))
+    figures = _figures(study, plots, labels)
     # Each is made only as it is written, as the outlines of many specimens are large.
-    contents: dict[str, Callable[[], bytes | memoryview]] = {
+    data: dict[str, Callable[[], bytes | memoryview]] = {
         "outlines.csv": lambda: files.outlines_csv(labels, study.outlines),
         "outlines.tps": lambda: files.outlines_tps(labels, study.outlines),
         "means.csv": lambda: files.means_csv(study.specimens.names, study.means),
         "methods.txt": lambda: f"{analysis.methods}\n".encode(),
     }
     for name in ("tests", "pairs", "groups", "scores", "components"):
-        contents[f"{name}.csv"] = partial(files.table_csv, getattr(analysis, name))
-    for name, formats in drawn.items():
-        contents |= {f"figures/{name}.{suffix}": partial(bytes, data) for suffix, data in formats.items()}
-    contents["report.html"] = lambda: _page(study, analysis, drawn)
-    files.claim(folder, "analyse", list(contents))
-    for name, content in contents.items():
+        data[f"{name}.csv"] = partial(files.table_csv, getattr(analysis, name))
+    names = ["report.html", *data, *(f"figures/{name}.{suffix}" for name in figures for suffix in ("svg", "pdf"))]
+    earlier, drawn = earlier_files(folder, names), {}
+    with styled():
+        for name, figure in figures.items():
+            drawn[name] = files_of(figure(), labels)
+            progress("Drawing", len(drawn), len(figures))
+
+    start_afresh(folder, earlier, names)
+    for name, content in data.items():
         folder.write(name, content(), durable=False)
+    for name, formats in drawn.items():
+        for suffix, picture in formats.items():
+            folder.write(f"figures/{name}.{suffix}", picture, durable=False)
+    folder.write("report.html", _page(study, analysis, drawn), durable=False)
 
 
 def _figures(study: Study, plots: Plots, labels: list[str]) -> dict[str, Callable[[], Figure]]:

@@ -66,7 +66,8 @@ def _on_asymmetry(study: Study) -> list[str]:
     if study.alignment.mirror != "best":
         leaning = "The specimens lean one way" if sides.directional.p <= LEVEL else "No leaning to one side shows"
         line += f" {leaning} (directional asymmetry {sides.mean_distance:.4f}, p = {p_value(sides.directional.p)})."
-    return [line]
+    differing = ["The groups differ in how asymmetric they are", "No difference in asymmetry shows"]
+    return [line, _verdict(study.asymmetry_effect, *differing)]
 
 
 def notes(study: Study) -> list[str]:
@@ -126,8 +127,8 @@ def methods(study: Study) -> str:
     )
     if study.allometry:
         lines.append(
-            f"Allometry was tested in the model shape ~ log({study.sizes.name}) * {settings.by}, with sequential sums "
-            "of squares and permutation of the reduced models' residuals."
+            f"Allometry was tested in the model shape ~ log(size) * {settings.by}, with sequential sums of squares "
+            f"and permutation of the reduced models' residuals. Size was {study.sizes.name}."
         )
     lines.append("Asymmetry is the Procrustes distance between an outline and its average with its mirror image.")
     if study.alignment.mirror != "best":

@@ -6,17 +6,13 @@ K-means cuts any cloud into as many parts as it is asked for. So parts with no g
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
-from scipy.spatial.distance import cdist
 
 from shapebeam.base.arrays import Array
-from shapebeam.morphometrics.permutations import group_means
 from shapebeam.morphometrics.selection import sampled
+from shapebeam.typology.borders import Borders
 
 _CHOICES = range(2, 13)
 _RESAMPLES, _SCORED = 20, 2000
-_DEEP, _SURE = 0.5, 0.02
-"""A gap holds at most half as many points as the places on either side, and chance seldom leaves so few."""
 STABLE = 0.75
 
 
@@ -26,6 +22,7 @@ class Grouping:
     """Those of k-means."""
     groups: Array
     """The group of each centre, numbered from 0."""
+    borders: Borders
 
     @property
     def count(self) -> int:
@@ -51,37 +48,14 @@ def _joined(points: Array, parts: int, fewest: int = 1, seed: int = 0) -> Groupi
 
     model = KMeans(parts, n_init=4, random_state=seed).fit(points)
     used, members = np.unique(model.labels_, return_inverse=True)
+    borders = Borders.of(points, members)
     groups = np.arange(len(used))
-    while groups.max() + 1 > fewest:
-        centres = group_means(points, groups[members])
-        _, is_gap = gaps(points, groups[members])
-        if is_gap.all():
-            break
-        apart = np.where(is_gap, np.inf, cdist(centres, centres))
-        first, second = np.unravel_index(apart.argmin(), apart.shape)
-        groups = np.unique(np.where(groups == second, first, groups), return_inverse=True)[1]
-    return Grouping(model.cluster_centers_[used], groups)
-
-
-def gaps(points: Array, groups: Array) -> tuple[Array, Array]:
-    """For each pair of groups, how empty it is between them, from 0 to 1, and whether that counts as a gap.
-
-    Along the line between two centres, the points about the middle are set against those about the sparser centre. In
-    one cloud, however skewed, the middle has no fewer.
-    """
-    centres = group_means(points, groups)
-    products = centres @ centres.T
-    lengths = np.diag(products)[:, None] + np.diag(products) - 2 * products
-    at_home, half_way = np.zeros((2, len(centres), len(centres)))
-    for group, centre in enumerate(centres):
-        # 0 is this group's centre and 1 is each other's.
-        places = (points[groups == group] - centre) @ (centres - centre).T / np.maximum(lengths[group], 1e-30)
-        at_home[group], half_way[group] = (np.abs(places) < 0.25).sum(0), (places >= 0.25).sum(0)
-    ends, middle = np.minimum(at_home, at_home.T), half_way + half_way.T
-    depths = (1 - middle / np.maximum(ends, 1)).clip(0)
-    by_chance = special.bdtr(middle, (middle + ends).astype(int), 0.5)
-    np.fill_diagonal(depths, 1)
-    return depths, ((depths >= _DEEP) & (by_chance <= _SURE)) | np.eye(len(centres), dtype=bool)
+    while len(borders.depths) > fewest and not borders.is_gap.all():
+        nearest = np.where(borders.is_gap, np.inf, borders.distances).argmin()
+        first, second = sorted(divmod(int(nearest), len(borders.depths)))
+        borders = borders.joining(first, second)
+        groups = np.where(groups == second, first, groups - (groups > second))
+    return Grouping(model.cluster_centers_[used], groups, borders)
 
 
 def stability(points: Array, grouping: Grouping) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
 from shapebeam.base.arrays import Array
@@ -33,7 +34,7 @@ def sort(points: Array, count: int | None) -> Sorting:
         found = grouping.find_groups(some, count)
         stability = grouping.stability(some, found)
     groups = found.predict(some)
-    depths, is_gap = grouping.gaps(some, groups)
+    depths, is_gap = found.borders.depths, found.borders.is_gap
     centres = np.array([some[groups == group].mean(0) for group in range(found.count)])
 
     numbers, distances = np.empty(len(points), int), np.empty(len(points))
@@ -63,9 +64,9 @@ def _verdict(is_gap: Array, stability: Array, shapes: int) -> str:
         return f"No distinct groups were found: no gap parts the shapes.{doubt} --groups cuts them up all the same."
     if distinct == count:
         apart = f"The {count} groups are distinct: there are gaps between them all."
-    elif is_gap.sum() == count:
+    elif connected_components(~is_gap)[0] == 1:
         apart = f"The {count} groups are not distinct: they are slices of one continuous range of shapes.{doubt}"
     else:
-        apart = f"Gaps set {distinct} of the {count} groups apart from all others. The rest merge into a neighbour."
+        apart = f"Of the {count} groups, {count - distinct} run into a neighbour without a gap."
     stable = np.count_nonzero(stability >= grouping.STABLE)
     return f"{apart} Groups that come back when the shapes are resampled: {stable} of {count}."

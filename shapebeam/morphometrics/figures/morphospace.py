@@ -2,10 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.spatial import ConvexHull, QhullError
@@ -48,14 +50,16 @@ def morphospace(
     low, high = places.min(0), places.max(0)
     span = max(float((high - low).max()), 1e-4)
     # One step for both axes, whose units are the same.
-    step = float(np.diff(MaxNLocator(7, steps=[1, 2, 2.5, 5, 10]).tick_values(0, span))[0])
+    step = float(np.diff(MaxNLocator(8, steps=[1, 2, 2.5, 5, 10]).tick_values(0, span))[0])
     room = min(step, span / 6)
     low, high = np.minimum(low, -step) - 1.3 * room, np.maximum(high, step) + room / 2
     height = np.clip(0.75 * WIDTH * (high - low)[1] / (high - low)[0] + 0.5, 3.0, 7.5)
     figure = Figure(figsize=(WIDTH, height), layout="compressed")
     axes = figure.subplots()
     for side, component in enumerate(plane):
-        ticks = step * np.arange(np.ceil((low[side] + 1.25 * room) / step), np.floor(high[side] / step) + 1)
+        ticks = step * np.arange(
+            np.ceil((low[side] + 1.25 * room) / step), np.floor((high[side] - 0.45 * room) / step) + 1
+        )
         outlines = np.array([components.along(component, tick) for tick in ticks])
         zoom = 0.85 * room / max(np.ptp(outlines.real), np.ptp(outlines.imag))
         edge = low[1 - side] + 0.55 * room
@@ -79,38 +83,42 @@ def scatter(axes: Axes, places: Array, colours: Colouring, hulls: bool = False, 
     values, shown = colours.values[rows], sampled(np.arange(len(places)), _DOTS)
     size = float(np.clip(3000 / len(shown), 5, 20))
 
-    def dots(chosen: Array, **style: object) -> object:
-        found = axes.scatter(*places[chosen].T, s=size, linewidths=0, alpha=0.8, zorder=3, **style)  # type: ignore[arg-type,misc]
+    def dots(chosen: Array, **style: Any) -> PathCollection:
+        found = axes.scatter(places[chosen, 0], places[chosen, 1], size, linewidths=0, alpha=0.8, zorder=3, **style)
         found.set_urls(dot_links(rows[chosen]))
         return found
 
-    is_known = values >= 0 if colours.names else ~np.isnan(values)
-    if not is_known[shown].all():
-        dots(shown[~is_known[shown]], color="#b6bbc4")
+    is_known = values[shown] >= 0 if colours.names else ~np.isnan(values[shown])
+    if not is_known.all():
+        dots(shown[~is_known], color="#b6bbc4")
     if not colours.names:
-        known = shown[is_known[shown]]
-        axes.figure.colorbar(dots(known, c=values[known]), ax=axes, label=plain(colours.title), shrink=0.6)  # type: ignore[arg-type]
+        scale = dots(shown[is_known], c=values[shown[is_known]])
+        axes.figure.colorbar(scale, ax=axes, label=plain(colours.title), shrink=0.6)
         return
     handles = [dots(shown[values[shown] == number], **look(number)) for number in range(len(colours.names))]
     for number in range(len(colours.names)) if hulls else ():
         _hull(axes, places[values == number], look(number)["color"], 0.1 if len(colours.names) <= 6 else 0)
     if len(handles) <= _IN_LEGEND:
-        names = [plain(name, 24) for name in colours.names]
-        legend = axes.legend(
-            handles,  # type: ignore[arg-type]
-            ["name"] * len(names),
-            title=plain(colours.title, 24),
-            loc="upper left",
-            bbox_to_anchor=(1.01, 1),
-            ncols=1 + (len(names) - 1) // 14,
-            fontsize=7,
-            markerscale=np.sqrt(20 / size),
-            handletextpad=0.2,
-            columnspacing=0.6,
-        )
-        # Set afterwards, as some versions of matplotlib drop a label that starts with an underscore.
-        for text, name in zip(legend.get_texts(), names, strict=True):
-            text.set_text(name)
+        _legend(axes, handles, colours, np.sqrt(20 / size))
+
+
+def _legend(axes: Axes, handles: list[PathCollection], colours: Colouring, zoom: float) -> None:
+    legend = axes.legend(
+        handles,
+        ["name"] * len(handles),
+        title=plain(colours.title, 24),
+        loc="upper left",
+        bbox_to_anchor=(1.01, 1),
+        ncols=1 + (len(handles) - 1) // 20,
+        fontsize=7,
+        markerscale=zoom,
+        handletextpad=0.2,
+        labelspacing=0.3,
+        columnspacing=0.6,
+    )
+    # Set afterwards, as some versions of matplotlib drop a label that starts with an underscore.
+    for text, name in zip(legend.get_texts(), colours.names, strict=True):
+        text.set_text(plain(name, 24))
 
 
 def _hull(axes: Axes, places: Array, colour: str, opacity: float) -> None:

@@ -87,7 +87,7 @@ def files_of(figure: Figure, names: Sequence[str] = ()) -> dict[str, bytes]:
     figure.set_layout_engine("none")  # It is laid out now.
     for axes in figure.axes:
         for dots in axes.collections:
-            dots.set_urls([None])  # type: ignore[list-item]
+            dots.set_urls([None])
     figure.savefig(pdf, format="pdf", metadata={"Creator": MARK, "CreationDate": None})
     titled = _LINK.sub(lambda link: f"<a><title>{escape(plain(names[int(link[1])], 200))}</title>", svg.getvalue())
     return {"svg": titled.encode(), "pdf": pdf.getvalue()}
