@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from shapebeam.base.arrays import Array
@@ -52,11 +53,13 @@ class ShapeEmbedder(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Inputs, y: object = None) -> Self:
         """Checks the parameters, and reads no sample."""
+        _refuse_sparse(X)
         self.transform([])
         return self
 
     def transform(self, X: Inputs) -> Array:
         """A float32 matrix with a row for each sample."""
+        _refuse_sparse(X)
         names, samples = self._names(), self._samples(X)
         options = {name: getattr(self, name) for name in ("silhouette", "invert", "segmenter", "y_up")}
         found = Reading(iter(samples), self.errors, self.device, options).shapes(one_each=True)
@@ -74,8 +77,8 @@ class ShapeEmbedder(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
-        tags.input_tags.two_d_array = self.image_shape is not None
-        tags.input_tags.one_d_array = tags.input_tags.three_d_array = tags.input_tags.string = True
+        tags.input_tags.two_d_array = False  # A matrix of just any numbers holds no shapes.
+        tags.input_tags.three_d_array = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
@@ -108,6 +111,11 @@ class ShapeEmbedder(TransformerMixin, BaseEstimator):
                 "for flat rows of pixels, set `image_shape`"
             )
         return [item.value for item in items]
+
+
+def _refuse_sparse(samples: Inputs) -> None:
+    if issparse(samples):
+        raise UsageError("a sparse matrix is not read; give X.toarray(), and set `image_shape`")
 
 
 def _folded(rows: Array, image_shape: tuple[int, ...]) -> list[Array]:
