@@ -22,7 +22,8 @@ from shapebeam.base.arrays import Array
 from shapebeam.base.progress import silent
 from shapebeam.morphometrics.allometry import allometry
 from shapebeam.morphometrics.asymmetry import asymmetry
-from shapebeam.morphometrics.differences import anova, disparity, pairwise
+from shapebeam.morphometrics.differences import anova, pairwise
+from shapebeam.morphometrics.disparity import disparity
 from shapebeam.morphometrics.permutations import Shuffles
 from shapebeam.morphometrics.points import flat
 from shapebeam.morphometrics.procrustes import Components
@@ -35,7 +36,7 @@ suppressMessages(library(vegan)); set.seed(0)
 scores <- read.csv("scores.csv", fileEncoding = "UTF-8-BOM"); tests <- read.csv("tests.csv", fileEncoding = "UTF-8-BOM")
 apart <- dist(read.csv("outlines.csv", row.names = 1, fileEncoding = "UTF-8-BOM"))
 one <- adonis2(apart ~ group, scores); three <- adonis2(apart ~ log(size) * group, scores, by = "terms")
-spread <- permutest(betadisper(apart, scores$group, type = "centroid", bias.adjust = TRUE))$tab
+spread <- permutest(betadisper(apart, scores$group, type = "median", bias.adjust = TRUE))$tab
 print(cbind(tests[1:5, c("of", "term", "f", "p")], vegan_f = c(one$F[1], spread$F[1], three$F[1:3]),
             vegan_p = c(one$Pr[1], spread$Pr[1], three$Pr[1:3])), digits = 6)
 """
@@ -75,6 +76,8 @@ def _by_ktch(outlines: Array) -> tuple[Any, Array, Array]:
     """Its Procrustes analysis, the aligned outlines and their scores."""
     analysis = import_module("ktch.landmark").GeneralizedProcrustesAnalysis()
     aligned = analysis.fit_transform(flat(outlines))
+    # It shrinks each outline to its best fit, where we keep a size of 1, as geomorph does.
+    aligned /= np.linalg.norm(aligned, axis=1, keepdims=True)
     return analysis, aligned, PCA().fit_transform(aligned)
 
 
@@ -96,9 +99,7 @@ def agreement(bench: Bench) -> None:
             "  R2 of the groups, its and ours", anova(aligned, groups, Shuffles(19, 0)).r2, found.tests["r2"][0].as_py()
         )
     if rscript := os.environ.get("RSCRIPT"):
-        subprocess.run(
-            [rscript, "-e", _IN_R.replace("\n", ";").strip(";").replace(",;", ",")], cwd=bench.work / "report"
-        )
+        subprocess.run([rscript, "-"], input=_IN_R, text=True, cwd=bench.work / "report", check=True)
 
 
 def levels(bench: Bench) -> None:

@@ -1,9 +1,8 @@
-"""Whether groups differ: all together, pair by pair, and in how much they vary."""
+"""Whether groups differ: all together, and pair by pair."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 from shapebeam.base.arrays import Array
 from shapebeam.morphometrics.permutations import (
@@ -18,8 +17,6 @@ from shapebeam.morphometrics.permutations import (
     sum_of_squares,
     tested,
 )
-
-_FEWEST_FOR_AN_INTERVAL = 8
 
 
 def anova(values: Array, groups: Array, shuffles: Shuffles) -> Effect:
@@ -83,32 +80,3 @@ def _pair_ratios(values: Array, groups: Array, orders: Array) -> Array:
     spread = (within[:, a] + within[:, b]) / (sizes[a] + sizes[b] - 2)
     ratios: Array = between / np.maximum(spread, 1e-12 * lengths.sum() + TINY)
     return ratios
-
-
-@dataclass(frozen=True)
-class Disparity:
-    variances: Array
-    """Each group's Procrustes variance: the squared distances from its mean, over its size less one."""
-    intervals: Array
-    """(groups, 2), at 95%. NaN for a group that is too small."""
-    distances: Array
-    """Each specimen's from its group's mean, enlarged by as much as that mean leans toward it."""
-    effect: Effect
-
-
-def disparity(values: Array, groups: Array, shuffles: Shuffles) -> Disparity:
-    """With Anderson's test of equal dispersion, on the distances from the groups' means."""
-    sizes = np.bincount(groups)
-    squares = squared(values - group_means(values, groups)[groups]) * (sizes / (sizes - 1))[groups]
-    intervals = np.array([_interval(squares[groups == group], shuffles.seed) for group in range(len(sizes))])
-    distances = np.sqrt(squares)
-    effect = anova(distances[:, None], groups, shuffles)
-    return Disparity(np.bincount(groups, squares) / sizes, intervals, distances, effect)
-
-
-def _interval(squares: Array, seed: int) -> tuple[float, float]:
-    if len(squares) < _FEWEST_FOR_AN_INTERVAL:
-        return np.nan, np.nan
-    batch = 1_000_000 // len(squares) + 1
-    found = stats.bootstrap([squares], np.mean, n_resamples=999, batch=batch, method="percentile", rng=seed)
-    return found.confidence_interval.low, found.confidence_interval.high

@@ -35,7 +35,7 @@ class Discrimination:
 
 
 def discriminate(scores: Array, groups: Array, seed: int) -> Discrimination | None:
-    """Linear discriminant analysis of principal components, with equal priors. None if no group varies."""
+    """Linear discriminant analysis of principal components, with equal priors. None if the groups barely vary."""
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
     from sklearn.metrics import confusion_matrix
     from sklearn.model_selection import StratifiedKFold, cross_val_predict
@@ -43,9 +43,12 @@ def discriminate(scores: Array, groups: Array, seed: int) -> Discrimination | No
     sizes = np.bincount(groups)
     # A covariance matrix needs several specimens for each of its dimensions.
     points = scores[:, : np.clip((len(groups) - len(sizes)) // 3, 1, _MOST_COMPONENTS)]
-    if sum_of_squares(points - group_means(points, groups)[groups]) <= 1e-9 * sum_of_squares(points):
-        return None
-    folds = min(_FOLDS, int(sizes.min()))
+    splitter = StratifiedKFold(min(_FOLDS, int(sizes.min())), shuffle=True, random_state=seed)
+    folds = list(splitter.split(points, groups))
+    for train, _ in folds:
+        within = points[train] - group_means(points[train], groups[train])[groups[train]]
+        if sum_of_squares(within) <= 1e-9 * sum_of_squares(points):
+            return None
     model = LinearDiscriminantAnalysis(priors=np.full(len(sizes), 1 / len(sizes)))
-    predicted = cross_val_predict(model, points, groups, cv=StratifiedKFold(folds, shuffle=True, random_state=seed))
-    return Discrimination(predicted, confusion_matrix(groups, predicted), points.shape[1], folds)
+    predicted = cross_val_predict(model, points, groups, cv=folds)
+    return Discrimination(predicted, confusion_matrix(groups, predicted), points.shape[1], len(folds))

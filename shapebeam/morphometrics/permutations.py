@@ -5,13 +5,13 @@ distances between specimens is ever made.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from shapebeam.base.arrays import Array, compiled
 
-_CHUNK = 32
+_CHUNK, _REMEMBERED = 32, 4_000_000
 _HELD = 0.999
 TINY = 1e-300
 TIE = 1 - 1e-9
@@ -22,9 +22,17 @@ TIE = 1 - 1e-9
 class Shuffles:
     count: int
     seed: int
+    _known: dict[int, list[Array]] = field(default_factory=dict, init=False, repr=False)
 
     def orders(self, rows: int) -> Iterator[Array]:
         """A few at a time. An order gives each row the place, and so the group, of another."""
+        if rows * self.count > _REMEMBERED:
+            return self._drawn(rows)
+        if rows not in self._known:  # Drawing them takes longer than most of the tests that use them.
+            self._known[rows] = list(self._drawn(rows))
+        return iter(self._known[rows])
+
+    def _drawn(self, rows: int) -> Iterator[Array]:
         generator = np.random.default_rng(self.seed)
         for done in range(0, self.count, _CHUNK):
             yield generator.permuted(np.tile(np.arange(rows), (min(_CHUNK, self.count - done), 1)), axis=1)

@@ -11,6 +11,7 @@ from shapebeam.morphometrics import differences
 from shapebeam.morphometrics.allometry import Allometry, allometry
 from shapebeam.morphometrics.asymmetry import Asymmetry, asymmetric_parts, asymmetry
 from shapebeam.morphometrics.discrimination import Discrimination, discriminate
+from shapebeam.morphometrics.disparity import Disparity, disparity
 from shapebeam.morphometrics.permutations import Effect, Shuffles, group_means
 from shapebeam.morphometrics.points import flat
 from shapebeam.morphometrics.procrustes import Components
@@ -49,7 +50,7 @@ class Study:
     means: Array
     effect: Effect
     pairs: differences.Pairs
-    disparity: differences.Disparity
+    disparity: Disparity
     disparity_pairs: differences.Pairs
     discrimination: Discrimination | None
     sizes: Sizes
@@ -76,7 +77,7 @@ def study(specimens: Specimens, settings: Settings, progress: Progress) -> Study
 
     progress("Testing", 0, 3)
     effect, pairs = differences.anova(scores, groups, shuffles), differences.pairwise(scores, groups, shuffles)
-    disparity = differences.disparity(scores, groups, shuffles)
+    spread = disparity(scores, groups, shuffles)
     progress("Testing", 1, 3)
     against_size = None
     if len(sized := sizes.testable):
@@ -98,8 +99,8 @@ def study(specimens: Specimens, settings: Settings, progress: Progress) -> Study
         means=group_means(flat(outlines), groups).view(np.complex128),
         effect=effect,
         pairs=pairs,
-        disparity=disparity,
-        disparity_pairs=differences.pairwise(disparity.distances[:, None], groups, shuffles),
+        disparity=spread,
+        disparity_pairs=differences.pairwise(spread.distances[:, None], groups, shuffles),
         discrimination=discrimination,
         sizes=sizes,
         allometry=against_size,

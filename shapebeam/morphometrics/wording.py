@@ -5,6 +5,7 @@ from importlib.metadata import version
 import numpy as np
 
 from shapebeam.morphometrics.permutations import Effect
+from shapebeam.morphometrics.specimens import FEWEST
 from shapebeam.morphometrics.study import Study
 
 LEVEL = 0.05
@@ -72,6 +73,8 @@ def _on_asymmetry(study: Study) -> list[str]:
 
 def notes(study: Study) -> list[str]:
     lines = study.specimens.notes + study.sizes.notes
+    if len(study.scores) == 2 * FEWEST:
+        lines.append("Two groups of three can be shuffled in so few ways that no difference could show.")
     if study.disparity.effect.p <= LEVEL and study.effect.p <= LEVEL and _may_be_disparity(study):
         lines.append("The smaller groups vary more, which makes the test of shape too ready to find a difference.")
     if copies := len(study.scores) - len(np.unique(study.scores[:, :6].round(7), axis=0)):
@@ -123,7 +126,7 @@ def methods(study: Study) -> str:
         )
     lines.append(
         "Disparity is the Procrustes variance (divisor n - 1) with a percentile bootstrap interval, and was compared "
-        "by permutation ANOVA of the distances from the group means."
+        "by permutation ANOVA of the bias-adjusted distances from the groups' spatial medians."
     )
     if study.allometry:
         lines.append(

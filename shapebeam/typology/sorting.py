@@ -63,9 +63,11 @@ def _verdict(is_gap: Array, stability: Array, shapes: int) -> str:
     if count == 1:
         return f"No distinct groups were found: no gap parts the shapes.{doubt} --groups cuts them up all the same."
     if distinct == count:
-        apart = f"The {count} groups are distinct: there are gaps between them all."
+        apart = f"The {count} groups are distinct: gaps lie between them."
+    elif doubt:
+        apart = f"No clear gap parts some of the {count} groups.{doubt}"
     elif connected_components(~is_gap)[0] == 1:
-        apart = f"The {count} groups are not distinct: they are slices of one continuous range of shapes.{doubt}"
+        apart = f"The {count} groups are not distinct: they are slices of one continuous range of shapes."
     else:
         apart = f"Of the {count} groups, {count - distinct} run into a neighbour without a gap."
     stable = np.count_nonzero(stability >= grouping.STABLE)

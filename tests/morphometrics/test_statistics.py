@@ -4,8 +4,9 @@ from scipy import stats
 from sklearn.decomposition import PCA
 
 from shapebeam.morphometrics.allometry import allometry
-from shapebeam.morphometrics.differences import anova, disparity, pairwise
+from shapebeam.morphometrics.differences import anova, pairwise
 from shapebeam.morphometrics.discrimination import discriminate
+from shapebeam.morphometrics.disparity import disparity
 from shapebeam.morphometrics.permutations import Shuffles
 from shapebeam.morphometrics.procrustes import Components
 
@@ -65,4 +66,12 @@ def test_discrimination_does_not_learn_noise():
     found = [discriminate(cloud(seed, 39), GROUPS, 0).balanced_accuracy for seed in range(8)]
     assert np.mean(found) < 0.42
     assert discriminate(cloud(0) + 3 * GROUPS[:, None], GROUPS, 0).accuracy == 1
-    assert discriminate(np.eye(3)[GROUPS], GROUPS, 0) is None
+    copies = np.eye(3)[GROUPS]
+    copies[0] += 1  # The fold that leaves this one out has nothing to learn from.
+    assert discriminate(copies, GROUPS, 0) is None
+
+
+def test_disparity_tells_a_wide_group_from_a_distant_one():
+    is_last = (GROUPS == 2)[:, None]
+    assert disparity(cloud(0) * (1 + 2 * is_last), GROUPS, Shuffles(199, 0)).effect.p == 0.005
+    assert disparity(cloud(0) + 9 * is_last, GROUPS, Shuffles(199, 0)).effect.p > 0.05

@@ -20,8 +20,8 @@ _VISIBLE = 0.08
 def alignment(study: Study, labels: list[str]) -> Figure:
     """A stack of the outlines, and those farthest from their group's mean, where mistakes show."""
     odd = np.argsort(-study.disparity.distances)[:_ODD]
-    figure, (stack, *others) = panels(1 + len(odd), 6, study.components.mean)
     some = study.outlines[sampled(np.arange(len(study.outlines)), _STACKED)]
+    figure, (stack, *others) = panels(1 + len(odd), 6, np.r_[some, study.outlines[odd], study.means])
     rings = flat(some).reshape(len(some), -1, 2)
     stack.add_collection(PolyCollection(list(rings), facecolors="none", edgecolors=GREY, linewidths=0.3, alpha=0.4))
     draw(stack, study.components.mean, line="black")
@@ -37,7 +37,7 @@ def alignment(study: Study, labels: list[str]) -> Figure:
 def means(names: list[str], outlines: Array, sizes: Array, overall: Array) -> Figure:
     """Each group's mean over that of all. Of very many groups, the largest."""
     shown = np.sort(np.argsort(-sizes, kind="stable")[:_GROUPS])
-    figure, grid = panels(len(shown), 6, overall)
+    figure, grid = panels(len(shown), 6, np.r_[outlines[shown], [overall]])
     for axes, group in zip(grid, shown, strict=True):
         draw(axes, overall, PALE)
         draw(axes, outlines[group], line=look(group)["color"], width=1.2)
@@ -50,10 +50,14 @@ def differences(study: Study) -> Figure:
     pairs, names = study.pairs, study.specimens.names
     shown = np.sort(np.argsort(-pairs.distances)[:_PAIRS])
     zoom = _magnification(pairs.distances.max())
-    figure, grid = panels(len(shown), 3, study.components.mean)
-    for axes, first, second in zip(grid, pairs.first[shown], pairs.second[shown], strict=True):
-        _change(axes, study.means[first], zoom * (study.means[second] - study.means[first]), look(second)["color"])
-        axes.set_title(f"{plain(names[first], 16)} (grey) to {plain(names[second], 16)}{_times(zoom)}")
+    starts = study.means[pairs.first[shown]]
+    ends = starts + zoom * (study.means[pairs.second[shown]] - starts)
+    figure, grid = panels(len(shown), 3, np.r_[starts, ends])
+    for axes, start, end, first, second in zip(
+        grid, starts, ends, pairs.first[shown], pairs.second[shown], strict=True
+    ):
+        _change(axes, start, end, look(second)["color"])
+        axes.set_title(f"{plain(names[first], 24)} (grey)\nto {plain(names[second], 24)}{_times(zoom)}")
     return figure
 
 
@@ -62,8 +66,8 @@ def asymmetry(study: Study) -> Figure:
     lean = study.asymmetry.mean
     symmetric = study.components.mean if study.settings.symmetric else study.components.mean - lean
     zoom = _magnification(2 * study.asymmetry.mean_distance)
-    figure, (axes,) = panels(1, 1, symmetric)
-    _change(axes, symmetric, zoom * lean, "black")
+    figure, (axes,) = panels(1, 1, np.r_[symmetric, symmetric + zoom * lean])
+    _change(axes, symmetric, symmetric + zoom * lean, "black")
     axes.axline(*[(end.real, end.imag) for end in (symmetric[0], 0j)], color=GREY, linewidth=0.5, linestyle="--")
     axes.set_title(f"Directional asymmetry{_times(zoom)}")
     return figure
@@ -72,22 +76,22 @@ def asymmetry(study: Study) -> Figure:
 def along_components(components: Components) -> Figure:
     """Two standard deviations to either side of the mean."""
     count = min(_AXES, len(components.axes))
-    figure, grid = panels(count, _AXES, components.mean)
-    for number, axes in enumerate(grid):
-        reach = 2 * np.sqrt(components.variances[number])
+    reaches = 2 * np.sqrt(components.variances[:count])
+    ends = np.array([[components.along(i, -reach), components.along(i, reach)] for i, reach in enumerate(reaches)])
+    figure, grid = panels(count, _AXES, ends, foot=0.3)
+    for number, (axes, (low, high)) in enumerate(zip(grid, ends, strict=True)):
         draw(axes, components.mean, PALE)
-        draw(axes, components.along(number, -reach), line=look(0)["color"])
-        draw(axes, components.along(number, reach), line=look(1)["color"])
+        draw(axes, low, line=look(0)["color"])
+        draw(axes, high, line=look(1)["color"])
         axes.set_title(f"PC{number + 1} ({components.shares[number]:.1%})")
-    ends = ["\N{MINUS SIGN}2 SD", "+2 SD"]
-    figure.legend(list(grid[0].patches)[1:], ends, loc="outside lower center", ncols=2)
+    figure.legend(list(grid[0].patches)[1:], ["\N{MINUS SIGN}2 SD", "+2 SD"], loc="lower center", ncols=2)
     return figure
 
 
-def _change(axes: Axes, outline: Array, change: Array, colour: str) -> None:
-    draw(axes, outline, PALE, GREY, 0.5)
-    draw(axes, outline + change, line=colour, width=1.1)
-    moves = np.stack([outline, outline + change], 1)[:: max(len(outline) // 64, 1)]
+def _change(axes: Axes, start: Array, end: Array, colour: str) -> None:
+    draw(axes, start, PALE, GREY, 0.5)
+    draw(axes, end, line=colour, width=1.1)
+    moves = np.stack([start, end], 1)[:: max(len(start) // 64, 1)]
     axes.add_collection(LineCollection(list(flat(moves).reshape(-1, 2, 2)), colors=colour, linewidths=0.4))
 
 

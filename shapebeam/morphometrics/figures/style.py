@@ -12,12 +12,14 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Polygon
 
 from shapebeam.base.arrays import Array
 from shapebeam.base.ownership import MARK
 
 WIDTH = 6.9
 """Inches: a journal's two columns."""
+_TITLE = 0.38
 GREY, PALE = "#6b7280", "#d9dce1"
 # The first six are Okabe and Ito's, which colour-blind readers can tell apart.
 _COLOURS = "#0072b2 #d55e00 #009e73 #cc79a7 #e69f00 #56b4e9 #5b21b6 #7f1d1d #84a31a #374151 #0f766e".split()
@@ -58,21 +60,28 @@ def plain(text: str, longest: int = 32) -> str:
     return text if len(text) <= longest else f"{text[:half]}…{text[-half:]}"
 
 
-def panels(count: int, columns: int, outline: Array) -> tuple[Figure, list[Axes]]:
-    """Bare panels of one scale, each with the proportions of the outline and room for a title."""
+def panels(count: int, columns: int, outlines: Array, foot: float = 0.05) -> tuple[Figure, list[Axes]]:
+    """Bare panels of one scale that hold any of the outlines, each with room for a title. `foot` is in inches."""
+    margin = 0.04 * max(np.ptp(outlines.real), np.ptp(outlines.imag))
+    across, down = ((part.min() - margin, part.max() + margin) for part in (outlines.real, outlines.imag))
     columns = min(count, columns)
-    rows, side = -(-count // columns), min(WIDTH / columns, 2.2)
-    height = side * np.clip(np.ptp(outline.imag) / (np.ptp(outline.real) + 1e-9), 0.5, 1.1) + 0.4
-    figure = Figure(figsize=(side * columns, height * rows))
-    grid = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel().tolist()
-    for axes in grid:
+    rows, width = -(-count // columns), min(WIDTH / columns, 2.2)
+    height = width * min((down[1] - down[0]) / (across[1] - across[0]), 1.2)
+    # Placed by hand, as a layout engine takes longer than the drawing, and clips the titles of flat panels.
+    figure = Figure(figsize=(width * columns, (height + _TITLE) * rows + foot), layout="none")
+    whole, grid = figure.get_figheight(), []
+    for row, column in (divmod(number, columns) for number in range(count)):
+        bottom = 1 - (row + 1) * (height + _TITLE) / whole
+        axes = figure.add_axes((column / columns, bottom, 1 / columns, height / whole), xlim=across, ylim=down)
         axes.set_aspect("equal")
         axes.set_axis_off()
-    return figure, grid[:count]
+        grid.append(axes)
+    return figure, grid
 
 
 def draw(axes: Axes, outline: Array, fill: str = "none", line: str = "none", width: float = 0.9) -> None:
-    axes.fill(outline.real, outline.imag, facecolor=fill, edgecolor=line, linewidth=width, joinstyle="round")
+    corners = np.c_[outline.real, outline.imag]
+    axes.add_artist(Polygon(corners, facecolor=fill, edgecolor=line, linewidth=width, joinstyle="round"))
 
 
 def dot_links(rows: Array) -> list[str]:
