@@ -44,6 +44,9 @@ class Evaluation(Frozen):
     shapes: int
     classes: tuple[str, ...]
     turned: bool
+    by: str = "label"
+    """The field that gave the classes."""
+    note: str | None = None
     retrieval: Retrieval | None = None
     classification: Classification | None = None
     wilks_lambda: dict[str, tuple[float, ...]] = {}

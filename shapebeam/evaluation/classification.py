@@ -7,6 +7,7 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from shapebeam.base.arrays import Array
 from shapebeam.base.progress import Progress
+from shapebeam.evaluation.protocols import SAME
 from shapebeam.evaluation.retrieval import MISTAKES
 from shapebeam.learning.data import Labelled
 from shapebeam.learning.methods import Learner
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 TEST_SPLIT = "the test split"
 _STEP = 2048
-_SAME = 0.9995  # The cosine of one shape's embeddings, one of them stored in 16 bits.
 
 
 class _Guesses(NamedTuple):
@@ -66,7 +66,7 @@ def measure_model(data: Labelled, files: ModelFiles, device: str) -> Classificat
     for shapes in map(data.features.shapes.take, np.array_split(rows, len(rows) // _STEP + 1)):
         embedded = predictor.model.embed(shapes)
         chances.append(predictor.probabilities(shapes, embedded))
-        known += int(np.count_nonzero(nearest_example(predictor.arrays, embedded.embedding) > _SAME))
+        known += int(np.count_nonzero(nearest_example(predictor.arrays, embedded.embedding) > SAME))
     classes = np.array(list(map(data.classes.index, files.card.classes)))
     protocol = (TEST_SPLIT if data.held_out.any() else "all") + f", {len(rows):,} shapes"
     if known:

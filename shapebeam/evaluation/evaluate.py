@@ -22,6 +22,10 @@ from shapebeam.schemas.options import LearnOptions, ProtocolOptions, check_keywo
 from shapebeam.searching.ranking import Ranking
 
 _HALVES = "50/50"
+_LEARNED = (
+    "The collection's model was trained on these shapes, which would flatter it, so the general model was measured. "
+    "--classifier scn trains anew within each split."
+)
 
 
 def evaluate(
@@ -32,7 +36,7 @@ def evaluate(
     progress: Progress = silent,
     **options: Any,
 ) -> Evaluation:
-    """Measure search (`rank` or `method`) and a `classifier` against the labels of a collection or data set.
+    """Measure search (`rank` or `method`) and a `classifier` against a collection's labels, or its field `by`.
 
     A data set's classifier is tested on its test split. Given a trained `model`, only that is measured.
 
@@ -47,12 +51,15 @@ def evaluate(
     trained = classifier_files(model) if model else None
     page = own_file(out, ".html") if out else None
     numbers = page and own_file(page[:-4] + "json")
-    data = read_labelled(collection, ["embedding", *learner.inputs], learning.group, learning.device, ("train", "test"))
+    inputs, note = ["embedding", *learner.inputs], None
+    data = read_labelled(collection, inputs, learning.group, learning.device, ("train", "test"), asked.by)
+    if not trained and protocols.was_learned_from(data):
+        data, note = protocols.with_general_model(data, learning.device), _LEARNED
     if asked.turned:
         data = protocols.turned_at_random(data, learning.seed)
     if trained:
         data = replace(data, classes=tuple(dict.fromkeys(data.classes + trained.card.classes)))
-    result = Evaluation(shapes=len(data.labels), classes=data.classes, turned=asked.turned)
+    result = Evaluation(shapes=len(data.labels), classes=data.classes, turned=asked.turned, by=asked.by, note=note)
     if trained:
         result = result.replaced(classification=measure_model(data, trained, learning.device))
     if asked.task != "classification" and not trained:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import safetensors.numpy
 
 from shapebeam.base.arrays import Array
 from shapebeam.base.errors import ShapebeamError, UsageError
@@ -10,11 +11,17 @@ from shapebeam.geometry.raster import draw
 from shapebeam.geometry.rings import Shape, fitted, rotation, transformed
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.geometry.trace import trace
-from shapebeam.learning.data import Labelled
+from shapebeam.learning.data import Labelled, model_in
+from shapebeam.matching.methods import VECTORS
+from shapebeam.model.classifier import nearest_example
 from shapebeam.model.features import Features
+from shapebeam.model.files import CLASSIFIER, GENERAL, ModelFiles, has_learned_embedding
 from shapebeam.splitting.splits import parse_split, split_groups
 
 MOST_LEFT_OUT = 5000
+
+SAME = 0.9995
+"""The cosine of one shape's embeddings, one of them stored in 16 bits."""
 
 
 def repeated_splits(data: Labelled, split: str, repeats: int, seed: int) -> list[Array]:
@@ -48,3 +55,18 @@ def turned_at_random(data: Labelled, seed: int) -> Labelled:
 
     shapes = Shapes.of(list(map(turned, data.features.shapes, data.traced)))
     return replace(data, features=Features(shapes, data.features.embed))
+
+
+def was_learned_from(data: Labelled) -> bool:
+    """Whether the model that made the vectors has been taught the labels of some of these shapes."""
+    if not has_learned_embedding(files := ModelFiles(data.model)):
+        return False
+    arrays, embedding = safetensors.numpy.load(files.contents[CLASSIFIER]), data.features["embedding"]
+    steps = np.array_split(embedding, len(embedding) // 2048 + 1)
+    return any((nearest_example(arrays, some) > SAME).any() for some in steps)
+
+
+def with_general_model(data: Labelled, device: str) -> Labelled:
+    descriptors = {name: values for name, values in data.features.known.items() if name not in VECTORS}
+    features = Features(data.features.shapes, lambda some: model_in(GENERAL, device).embed(some).vectors(), descriptors)
+    return replace(data, features=features, model=GENERAL)

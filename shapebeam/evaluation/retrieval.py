@@ -19,7 +19,7 @@ from shapebeam.searching.ranking import Ranker, Ranking
 from shapebeam.splitting.splits import sample
 
 _ALL_PAIRS = 2500  # Up to this many shapes, a method compares all pairs and owes nothing to the index.
-_QUERIES = 2500
+_QUERIES, _MOST_HITS = 2500, 200
 MISTAKES = 24
 
 
@@ -56,7 +56,10 @@ def _rankings(data: Labelled, how: Ranking, device: str) -> Iterator[tuple[int, 
         vector = features["embedding"][row]
         with one_blas_thread():
             order, _ = gallery.nearest(vector, len(features))
-        first, _ = ranker.rank(features.shapes.take(np.array([row])), vector, how.depth(1), how)
+        # As many hits as the bull's-eye score counts.
+        wanted = min(2 * int((data.labels == data.labels[row]).sum()), _MOST_HITS)
+        depth = how.candidates or how.depth(wanted)
+        first, _ = ranker.rank(features.shapes.take(np.array([row])), vector, depth, replace(how, candidates=depth))
         yield row, np.r_[first, order[~np.isin(order, first)]]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,9 +17,10 @@ from shapebeam.datasets.record import current_shapes
 from shapebeam.descriptors import column_of
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.model.features import Features
+from shapebeam.model.files import GENERAL, ModelFiles
 from shapebeam.schemas.captions import PLACE, caption
 from shapebeam.schemas.tables import vectors_of
-from shapebeam.splitting.groups import COLUMNS, group_keys, image_keys
+from shapebeam.splitting.groups import COLUMNS, group_keys, group_values, image_keys
 from shapebeam.splitting.splits import connected
 
 if TYPE_CHECKING:
@@ -50,10 +52,15 @@ class Labelled:
 
 
 def model_in(folder: str, device: str) -> "Model":
-    """`folder` is named after its content."""
     from shapebeam.model.predictor import load_predictor
 
-    return load_predictor(folder, folder.rpartition("/")[2], device).model
+    return load_predictor(folder, _fingerprint(folder), device).model
+
+
+@cache
+def _fingerprint(folder: str) -> str:
+    """A stored model's folder is named after it."""
+    return ModelFiles(GENERAL).fingerprint if folder == GENERAL else folder.rpartition("/")[2]
 
 
 def read_labelled(
@@ -62,8 +69,12 @@ def read_labelled(
     group: str | None = None,
     device: str = "auto",
     splits: Sequence[str] = ("train",),
+    by: str = "label",
 ) -> Labelled:
-    """`inputs` are read from the table where it has them. Of a data set, only `splits` are read."""
+    """`inputs` are read from the table where it has them. Of a data set, only `splits` are read.
+
+    The field that `by` names takes the place of the label.
+    """
     store = Store.at(collection)
     if prepared := current_shapes(store.location, splits):
         (table, model), stored = prepared, []
@@ -73,8 +84,11 @@ def read_labelled(
         columns = ("embedding", *manifest.recipe.descriptors) if manifest.rows else ()
         stored = [name for name in dict.fromkeys(inputs) if name in columns]
         table = pa.concat_tables(store.tables(manifest.features, [*COLUMNS, *map(column_of, stored)]))
-    # By name, so that a seed gives the same split wherever the files lie.
+    if by != "label":
+        values = [str(value or "").strip() or None for value in group_values(table, by)]
+        table = table.drop_columns("label").append_column("label", pa.array(values, pa.string()))
     table = table.filter(pc.is_valid(table["label"]))
+    # By name, so that a seed gives the same split wherever the files lie.
     table = table.sort_by([(name, "ascending") for name in ("member", "sha256", "page", "object")])
     classes, labels, counts = np.unique(table["label"].to_pylist(), return_inverse=True, return_counts=True)
     if np.count_nonzero(counts >= 2) < 2:

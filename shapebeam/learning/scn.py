@@ -16,15 +16,17 @@ from shapebeam.base.progress import Progress, silent
 from shapebeam.base.storage import Folder
 from shapebeam.geometry.canvas import canvases
 from shapebeam.geometry.shapes import Shapes
+from shapebeam.model.classifier import sharpness
 from shapebeam.model.embedding import VIEWS
 from shapebeam.model.files import CHECKPOINT
 from shapebeam.model.scn.network import SCN, VIEW, classifier
-from shapebeam.model.scn.views import sampling_grid
+from shapebeam.model.scn.views import sampling_grid, turn
 
 _BATCH = 256
 _SAVE_EVERY = 200
 _RATE = 3e-3
 _STRETCH, _WARP = 0.08, 0.04
+_JOINING = 0.8  # The share of the steps after which the shapes that were kept back are learned too.
 
 
 @dataclass(frozen=True)
@@ -37,23 +39,34 @@ class Schedule:
     checkpoints: Folder | None = None
 
 
-def train_scn(start: SCN | None, shapes: Shapes, labels: Array, schedule: Schedule) -> tuple[SCN, dict[str, Array]]:
-    """The network and its head's weights. Without a `start`, from scratch."""
+def train_scn(
+    start: SCN | None, shapes: Shapes, labels: Array, schedule: Schedule, kept_back: Array | None = None
+) -> tuple[SCN, dict[str, Array]]:
+    """The network, and its head's weights with their `sharpness`. Without a `start`, from scratch.
+
+    The rows that are `kept_back` join the training near its end, after the probabilities are calibrated on them.
+    """
     device = choose_device(schedule.device)
     pictures = canvases(shapes)
     steps = max(int(schedule.epochs * VIEWS * len(shapes) / _BATCH), min(int(10 * schedule.epochs), 200), 1)
+    late = np.zeros(0, int) if kept_back is None else kept_back
+    everything, joining = np.arange(len(labels)), int(_JOINING * steps)
+    early = np.setdiff1d(everything, late)
     job = xxhash.xxh3_64_hexdigest(
-        pictures.tobytes() + labels.tobytes() + json.dumps([steps, schedule.seed, not start]).encode()
+        pictures.tobytes() + labels.tobytes() + late.tobytes() + json.dumps([steps, schedule.seed, not start]).encode()
     )
     with torch.random.fork_rng([]):
         torch.manual_seed(schedule.seed)
         scn, head = start or SCN(), classifier(int(labels.max()) + 1)
     both = nn.ModuleList([scn, head]).to(device).train()
+    both.register_buffer("sharpness", factor := torch.ones(1))  # So that checkpoints hold it.
     optimiser = torch.optim.AdamW(both.parameters(), weight_decay=0.1, betas=(0.9, 0.98), fused=True)
     inputs, targets = torch.from_numpy(pictures).to(device), torch.from_numpy(labels).to(device)
     for step in range(_resume(schedule.checkpoints, job, both, optimiser), steps):
         rng = np.random.default_rng([schedule.seed, step])
-        rows = torch.from_numpy(rng.integers(len(pictures), size=_BATCH)).to(device)
+        if step == joining and len(late):
+            factor.copy_(torch.from_numpy(sharpness(_scores(scn, head, inputs[late]), labels[late])))
+        rows = torch.from_numpy(rng.choice(early if step < joining else everything, _BATCH)).to(device)
         with mixed_precision(device):
             features = scn.quick_forward(_views(inputs[rows], rng))
         loss = functional.cross_entropy(head(features.float()), targets[rows], label_smoothing=0.1)
@@ -66,7 +79,18 @@ def train_scn(start: SCN | None, shapes: Shapes, labels: Array, schedule: Schedu
         if schedule.checkpoints and (step + 1) % _SAVE_EVERY == 0:
             _save(schedule.checkpoints, f"{job}/{step + 1}", both, optimiser)
         schedule.progress("Training", step + 1, steps)
-    return scn.eval().cpu(), {name: value.cpu().numpy() for name, value in head.state_dict().items()}
+    arrays = {name: value.cpu().numpy() for name, value in head.state_dict().items()}
+    return scn.eval().cpu(), arrays | {"sharpness": factor.numpy()}
+
+
+@torch.no_grad()
+def _scores(scn: SCN, head: nn.Module, pictures: Tensor) -> Array:
+    """The mean over all views, as `classify` takes it, in the middle of training."""
+    scn.eval()
+    with mixed_precision(pictures.device):
+        features = [scn.quick_forward(turn(some, VIEWS).flatten(0, 1)[:, None]) for some in pictures.split(8)]
+    scn.train()
+    return np.asarray(head(torch.cat(features).float()).view(len(pictures), VIEWS, -1).mean(1).cpu())
 
 
 def _views(pictures: Tensor, rng: np.random.Generator) -> Tensor:

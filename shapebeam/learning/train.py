@@ -13,11 +13,10 @@ from shapebeam.base.storage import Folder, Location, locate
 from shapebeam.learning.data import Labelled, read_labelled
 from shapebeam.learning.methods import Learner
 from shapebeam.learning.tuning import tune_method
-from shapebeam.model.classifier import sharpness
-from shapebeam.model.files import CARD, CHECKPOINT, CLASSIFIER, WEIGHTS, ModelFiles
+from shapebeam.model.files import CARD, CHECKPOINT, CLASSIFIER, WEIGHTS, ModelFiles, has_learned_embedding
 from shapebeam.schemas.model import FORMAT, RECIPE, ModelCard
 from shapebeam.schemas.options import LearnOptions, check_keywords
-from shapebeam.splitting.splits import sample
+from shapebeam.splitting.splits import sample, split_groups
 
 _EXAMPLES = 5000
 _UNFAMILIAR = 2  # The percentage of a class's own members that would get no label.
@@ -49,6 +48,7 @@ def train(
     else:
         weights, embedding = ModelFiles(data.model).contents[WEIGHTS], data.features["embedding"]
         arrays = learner.fit(data.features, data.labels, data.groups).arrays
+    learned = method == "scn" or has_learned_embedding(ModelFiles(data.model))
     card = ModelCard(
         format=FORMAT,
         recipe=RECIPE,
@@ -56,7 +56,7 @@ def train(
         classes=data.classes,
         inputs=learner.inputs,
         tuning=tuning,
-        training={"shapes": len(data.labels), "seed": how.seed, "matcher": matcher},
+        training={"shapes": len(data.labels), "seed": how.seed, "matcher": matcher, "learned_embedding": learned},
     )
     arrays = arrays | _familiarity(embedding, data)
     folder.write(CARD, card.model_dump_json(indent=1).encode())
@@ -87,18 +87,20 @@ def _train_scn(
     from shapebeam.learning.scn import Schedule, train_scn
     from shapebeam.model.embedding import Model, network_bytes, read_network
     from shapebeam.model.fitting import refit_to_scn
-    from shapebeam.model.predictor import view_scores
 
     network, shapes = read_network(ModelFiles(data.model)), data.features.shapes
     schedule = Schedule(how.epochs, how.seed, how.device, progress, folder)
-    network.scn, head = train_scn(None if how.from_scratch else network.scn, shapes, data.labels, schedule)
-    rows = sample(data.labels, _EXAMPLES)
-    refit_to_scn(network, shapes.take(rows), how.device)
-    model = Model(network, how.device)
-    # Label smoothing makes the head timid, and the mean of 36 views is surer than one.
-    rows = sample(data.labels, 1000)
-    factor = sharpness(view_scores(model, head, shapes.take(rows))[:, 0], data.labels[rows]).clip(max=1.5)
-    return network_bytes(network), head | {"sharpness": factor}, model.embed(shapes).embedding
+    start = None if how.from_scratch else network.scn
+    network.scn, head = train_scn(start, shapes, data.labels, schedule, _for_calibration(data))
+    refit_to_scn(network, shapes.take(sample(data.labels, _EXAMPLES)), how.device)
+    return network_bytes(network), head, Model(network, how.device).embed(shapes).embedding
+
+
+def _for_calibration(data: Labelled) -> Array:
+    """A sixth of the shapes, or about 1,000, in whole groups and of classes that have others to learn from."""
+    share, order = min(1 / 6, 1000 / len(data.labels)), np.random.default_rng(0).random(len(data.labels))
+    is_kept = split_groups(data.labels, data.groups, np.array([1 - share, share]), order) == 1
+    return np.flatnonzero(is_kept & np.isin(data.labels, data.labels[~is_kept]))
 
 
 def _familiarity(embedding: Array, data: Labelled) -> dict[str, Array]:

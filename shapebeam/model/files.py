@@ -52,6 +52,13 @@ def classifier_files(model: Location) -> ModelFiles:
     return files
 
 
+def has_learned_embedding(files: ModelFiles) -> bool:
+    """Whether its embedding was trained on a user's labels. Older cards do not say, and then it may have been."""
+    if "learned_embedding" in files.card.training:
+        return bool(files.card.training["learned_embedding"])
+    return bool(files.card.classes) and files.contents[WEIGHTS] != ModelFiles(GENERAL).contents[WEIGHTS]
+
+
 def _card(data: bytes, location: str) -> ModelCard:
     check_format(data, FORMAT, f"the model {location}")
     card = ModelCard.model_validate_json(data, extra="ignore")

@@ -176,3 +176,30 @@ def test_a_trained_model_is_scored_on_a_test_split_or_on_other_shapes(collection
     shapebeam.ingest(others, tmp_path / "out")
     result = shapebeam.evaluate(tmp_path / "out", model=model, out=tmp_path / "report.html").classification
     assert (result.accuracy, [(m.label, m.given) for m in result.mistakes]) == (80, [("newcomer", "vessel-2")])
+
+
+def test_a_model_that_learned_arbitrary_labels_is_not_sure_of_new_shapes_and_flatters_no_evaluation(tmp_path):
+    files = {f"{s // 7 % 2}/{s}.png": png(s) for s in range(84)}
+    shapebeam.ingest(write(tmp_path / "in", files), out := tmp_path / "out")
+    before = shapebeam.evaluate(out, rank="vector")
+    shapebeam.train(out, model := tmp_path / "model", method="scn", epochs=4)
+    new = write(tmp_path / "new", {f"{s}.png": png(s) for s in range(100, 130)})
+    assert np.mean(shapebeam.classify(model, new)["probability"]) < 0.7
+
+    shapebeam.reindex(out, model=model)
+    shapebeam.train(out, on_top := tmp_path / "on-top")
+    for each in (model, on_top):
+        shapebeam.reindex(out, model=each)
+        after = shapebeam.evaluate(out, rank="vector")
+        assert "general model was measured" in after.note
+        assert after.retrieval.mean_average_precision == pytest.approx(before.retrieval.mean_average_precision, abs=0.3)
+
+
+def test_any_field_can_give_the_classes(tmp_path):
+    files = {
+        f"{member % 2}/{species}-{member}.png": png(species, member) for species in range(3) for member in range(4)
+    }
+    shapebeam.ingest(write(tmp_path / "in", files), tmp_path / "out", pattern=r"(?P<species>\d)-")
+    result = shapebeam.evaluate(tmp_path / "out", by="species", rank="vector")
+    assert result.classes == ("0", "1", "2")
+    assert result.classification.accuracy == 100
