@@ -39,6 +39,7 @@ from shapebeam.stages.batch import Batch
 from shapebeam.stages.write import write_part
 
 COUNT, _PART, _MEMBERS = 1_000_000, 1000, 4
+_FINGERPRINT = ModelFiles(GENERAL).fingerprint
 
 
 def _shapes(start: int, stop: int) -> list[Shape]:
@@ -52,7 +53,7 @@ def _shapes(start: int, stop: int) -> list[Shape]:
 
 
 def _embedded(shapes: Shapes) -> dict[str, pa.Array]:
-    return load_predictor(GENERAL, "", "auto").columns(shapes, Views(canvases(shapes), 1))
+    return load_predictor(GENERAL, _FINGERPRINT, "auto").columns(shapes, Views(canvases(shapes), 1))
 
 
 def write_made_up(store: Store, start: int, shapes: Shapes, embedding: pa.Array) -> None:
@@ -70,7 +71,7 @@ def write_made_up(store: Store, start: int, shapes: Shapes, embedding: pa.Array)
     same |= {"content_key": 0, "page": 0, "object": 0, "box": [0] * 4}
     table = pa.table({name: known.get(name, [same.get(name)] * len(shapes)) for name in ROWS.names}, ROWS)
     batch = Batch(str(start), table=table, sources=(Source(location="/generated", key="/generated"),))
-    batch = replace(batch, views=Views(np.empty(0), 1), model=(GENERAL, ModelFiles(GENERAL).fingerprint))
+    batch = replace(batch, views=Views(np.empty(0), 1), model=(GENERAL, _FINGERPRINT))
     write_part(batch.with_columns({"embedding": embedding}), store, pending(store))
 
 
@@ -81,13 +82,19 @@ def _write(store: Store, start: int) -> None:
         store.write(done, b"")
 
 
-def embed(bench: Bench) -> None:
-    store = Store.at(bench.work / "million")
+def written(bench: Bench, count: int, name: str) -> Store:
+    """So many rows, which wait for a commit if the collection is new."""
+    store = Store.at(bench.work / name)
     if not store.latest():
         store.claim()
         os.environ.update(WORKER_ENVIRONMENT)
         with multiprocessing.get_context("spawn").Pool() as pool:
-            pool.map(partial(_write, store), range(0, COUNT, _PART), 4)
+            pool.map(partial(_write, store), range(0, count, _PART), 4)
+    return store
+
+
+def embed(bench: Bench) -> None:
+    written(bench, COUNT, "million")
 
 
 def build(bench: Bench) -> None:

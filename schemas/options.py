@@ -111,8 +111,11 @@ class RankOptions(Options):
     candidates: int | None = None
     where: Iterable[str] | str | None = None
     step: int = 0
+    fragment: bool = False
 
     def __post_init__(self) -> None:
+        if self.fragment and (self.method or self.rank != "match"):
+            raise UsageError("--fragment has its own ranking, so it takes no --rank or --method")
         if self.k < 1:
             raise UsageError("-k is 1 or more")
 
@@ -137,6 +140,7 @@ class LearnOptions(Options):
 class ProtocolOptions(Options):
     """What `evaluate` measures, and on which splits."""
 
+    by: str = "label"
     task: str = "all"
     rank: str = "match"
     method: str | None = None

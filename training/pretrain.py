@@ -7,6 +7,7 @@ its result in WORK, so an interrupted run goes on where it stopped.
 import argparse
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,7 +31,7 @@ from training.scores import HeldOut
 from training.teacher import own_targets, teacher_features
 
 FIRST_STEPS = {"scn": 5000, "contour": 9000, "matching": 3000}
-LATER_STEPS = {"scn": 15000, "contour": 18000, "matching": 5000}
+LATER_STEPS = {"scn": 15000, "contour": 12000, "matching": 4000}
 _VIEWS = 3  # Of each specimen in a step. The head is linear, so a mean over 36 only has less noise.
 
 
@@ -90,7 +91,8 @@ def main() -> None:
     parser.add_argument("--only", choices=FIRST_STEPS, help="train one branch, so that another can run beside it")
     arguments = parser.parse_args()
     work, start = arguments.work, arguments.start and ModelFiles(model_location(arguments.start))
-    seed, steps = (start.card.training["seed"] + 1, LATER_STEPS) if start else (0, FIRST_STEPS)
+    before: Any = start.card.training if start else {"seed": -1, "steps": dict.fromkeys(FIRST_STEPS, 0)}
+    seed, steps = before["seed"] + 1, LATER_STEPS if start else FIRST_STEPS
     work.mkdir(parents=True, exist_ok=True)
     if not (work / "corpus.parquet").exists():
         build_corpus(arguments.icons, work / "corpus.parquet", seed)
@@ -103,7 +105,7 @@ def main() -> None:
             train(network, corpus, targets, steps[name], work)
     if not arguments.only:
         fit_fusion(network, corpus)
-        done = {name: count + (start.card.training["steps"][name] if start else 0) for name, count in steps.items()}
+        done = {name: count + before["steps"][name] for name, count in steps.items()}
         save(network, corpus, {"seed": seed, "kinds": len(corpus.names), "steps": dict(done)}, Folder(GENERAL))
 
 

@@ -16,6 +16,7 @@ from shapebeam.schemas.captions import caption, file_size
 @shared.collection
 @click.argument("queries", nargs=-1, required=True)
 @click.option("-k", type=int, help="Hits for each query. [10]")
+@shared.flag("--fragment", "The query is a broken piece or an open curve. Find what it is part of.")
 @shared.together(shared.ranking, shared.where)
 @click.option("--model", metavar="FOLDER", help="A trained model with what --method has learned.")
 @click.option("--step", type=click.IntRange(0), help="With --method cascade, how many classes to pass over.")

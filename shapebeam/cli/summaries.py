@@ -128,12 +128,14 @@ def print_answer(answer: "Answer") -> None:
     if answer.confidence < 0.5:
         title += " (its silhouette is doubtful; check it with --sheet)"
     say(f"{title}: {answer.error}" if answer.error else title, result=True)
+    is_fragment = any(hit.edge_fit is not None for hit in answer.hits)
     several = len({hit.source for hit in answer.hits}) > 1
     fields = list(dict.fromkeys(name for hit in answer.hits for name in hit.fields))[:_SHOWN_FIELDS]
     rows = [
         (
             f"{rank:>4}",
             f"{hit.score:.3f}" + (" match" if hit.match else ""),
+            *([f"{hit.edge_fit:.0%}"] if is_fragment else []),
             hit.label,
             f"{round(hit.angle) % 360:>3}°" + (" mirrored" if hit.mirrored else ""),
             caption(vars(hit)) + (f" in {hit.source}" if several else ""),
@@ -142,7 +144,7 @@ def print_answer(answer: "Answer") -> None:
         for rank, hit in enumerate(answer.hits, 1)
     ]
     if rows:
-        print_table(["Rank", "Score", "Label", "Turn", "Shape", *fields], rows)
+        print_table(["Rank", "Score", *(["Edge fits"] if is_fragment else []), "Label", "Turn", "Shape", *fields], rows)
     elif not answer.error:
         say(f"No hits: {answer.note or 'the collection is empty'}", result=True)
     say("", result=True)
@@ -152,7 +154,8 @@ def print_evaluation(result: "Evaluation") -> None:
     rows: list[tuple[str, str]] = [
         (
             "Shapes",
-            f"{result.shapes:,} in {len(result.classes)} classes" + (", turned at random" if result.turned else ""),
+            f"{result.shapes:,} in {len(result.classes)} classes by {result.by}"
+            + (", turned at random" if result.turned else ""),
         )
     ]
     if found := result.retrieval:
@@ -185,3 +188,5 @@ def print_evaluation(result: "Evaluation") -> None:
         if len(values) <= 12:  # The JSON has the longer ones.
             rows.append((f"  Wilks' lambda, {name}", " ".join(f"{value:.3f}" for value in values)))
     print_table(rows[0], rows[1:])
+    if result.note:
+        say(result.note)

@@ -1,6 +1,5 @@
 """Reading one version of a collection. Its files never change, so later commits do not disturb it."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -10,11 +9,11 @@ from typing import Any
 import faiss
 import numpy as np
 import pyarrow as pa
-import xxhash
 
 from shapebeam.base.arrays import Array
 from shapebeam.base.errors import ShapebeamError, UsageError
-from shapebeam.base.storage import Folder, Location, is_remote
+from shapebeam.base.storage import Location, is_remote
+from shapebeam.collection.cache import cache_folder
 from shapebeam.collection.filters import Filter
 from shapebeam.collection.index.pages import OpenPage
 from shapebeam.collection.index.probing import OpenIndex
@@ -43,7 +42,9 @@ class Collection:
     def __init__(self, collection: Location, version: int | None = None) -> None:
         self.store = Store.at(collection)
         self.manifest = self.store.manifest(version) if version else self.store.current()
-        self._cache = _cache_for(self.store, self.manifest.files()) if is_remote(self.store.location) else None
+        self._cache = None
+        if is_remote(self.store.location):
+            self._cache = cache_folder(self.store.location, {file.path for file in self.manifest.files()})
         pages = [page for shard in self.manifest.shards for page in shard.pages]
         self._starts = np.cumsum([0, *(page.rows for page in pages)])
         try:
@@ -87,6 +88,13 @@ class Collection:
             (positions - self._starts[pages]).tolist(),
             strict=True,
         )
+
+    def by_page(self, positions: Array) -> Iterator[tuple[OpenPage, Array]]:
+        """For positions in rising order: each page that has some of them, and their rows in it."""
+        each = zip(
+            self.pages, self._starts, np.split(positions, np.searchsorted(positions, self._starts[1:])), strict=False
+        )
+        return ((page, some - start) for page, start, some in each if len(some))
 
     def vectors(self, positions: Array) -> Array:
         rows = [page.vectors[row] for page, row in self._places(positions)]
@@ -205,15 +213,3 @@ class Collection:
 
     def model_folder(self) -> str:
         return self.store.model_folder(self.manifest.recipe.model)
-
-
-def _cache_for(store: Store, needed: Sequence[StoredFile]) -> Folder:
-    """A remote collection's folder in the user's cache, cleared of what the current version does not need."""
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "shapebeam")
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    cache, paths = (
-        Folder(str(home / xxhash.xxh3_128_hexdigest(store.location.encode()))),
-        {file.path for file in needed},
-    )
-    cache.delete([file.path for file in cache.files() if file.path.partition("#")[0] not in paths])
-    return cache

@@ -4,7 +4,7 @@ import numpy as np
 
 from shapebeam.base.arrays import Array
 
-_NEIGHBOURS = 12
+_NEIGHBOURS = 18
 _REACH = 0.8  # The chance that a walk on the graph goes on.
 
 

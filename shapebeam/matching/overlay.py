@@ -13,6 +13,12 @@ def correlations(contours: Array, target: Array) -> tuple[Array, Array]:
     return sides, np.fft.ifft(np.fft.fft(target)[..., None, :] * np.fft.fft(sides).conj()) / contours.shape[1]
 
 
+def rigid_distances(contour: Array, candidates: Array) -> Array:
+    """About the mean gap between normalised contours that are laid on each other as well as can be."""
+    _, fits = correlations(candidates, contour)
+    return np.asarray(np.sqrt((1 - np.abs(fits).max((1, 2))).clip(0)))
+
+
 def laid_on(contours: Array, target: Array) -> Array:
     """Normalised contours, each turned, mirrored and restarted to fit the target best."""
     sides, fits = correlations(contours, target)

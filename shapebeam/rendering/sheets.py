@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from shapebeam.base.arrays import Array
 from shapebeam.base.ownership import MARK, SHEET_MARK
-from shapebeam.geometry.raster import portrait
+from shapebeam.geometry.raster import draw, portrait
 from shapebeam.geometry.rings import Shape, fitted
 from shapebeam.silhouettes.pictures import Picture, in_colour, shrunk
 
@@ -67,6 +68,16 @@ def silhouette_image(shape: Shape, size: int = TILE, colour: str = "#1f2937") ->
     image = Image.new("RGB", (size, size), "white")
     image.paste(colour, mask=Image.fromarray(portrait(shape, size, size / 24)))
     return image
+
+
+def laid_image(shape: Shape, line: Array) -> Image.Image:
+    """A silhouette, with a line in its coordinates drawn over it."""
+    size = 2 * TILE  # So that the line comes out smooth.
+    *rings, line = fitted([*shape, line], size, size / 24)
+    image = Image.new("RGB", (size, size), "white")
+    image.paste("#cbd0d8", mask=Image.fromarray(draw(rings, size, size)))
+    ImageDraw.Draw(image).line(line.ravel().tolist(), "#1d4ed8", 3)
+    return image.reduce(2)
 
 
 def outlined_image(picture: Picture, shapes: Sequence[Shape], size: int = TILE, whole: bool = True) -> Image.Image:

@@ -22,6 +22,7 @@ from shapebeam.matching.methods import (
     method_weights,
     parse_method,
 )
+from shapebeam.matching.overlay import rigid_distances
 
 if TYPE_CHECKING:
     from shapebeam.model.embedding import Model
@@ -29,7 +30,10 @@ if TYPE_CHECKING:
 RANKS = ("vector", "match", "diffusion")
 _CANDIDATES = {"vector": 0, "match": 64, "diffusion": 200, "method": 200}
 _MATCH_SHARE, _DIFFUSION_SHARE = 0.55, 0.72
-_REMEMBERED_BYTES = 128 << 20
+_MOST_CANDIDATES = 400
+_NEARLY_EXACT = 0.025  # A rigid distance below which two outlines are probably of the very same thing.
+_CLOSELY_LINKED, _CLOSE_LINKS = 32, 40  # So many of the best candidates are matched with so many of their neighbours.
+_REMEMBERED_BYTES, _OVERHEAD = 128 << 20, 300
 
 
 class Gallery(Protocol):
@@ -57,7 +61,9 @@ class Ranking:
             parse_method(self.method)
 
     def depth(self, k: int) -> int:
-        return max(k, self.candidates or _CANDIDATES["method" if self.method else self.rank])
+        """How many of the index's nearest are rescored. It takes more than `k` for better ones to move up."""
+        usual = _CANDIDATES["method" if self.method else self.rank]
+        return max(k, self.candidates or (max(usual, min(2 * k, _MOST_CANDIDATES)) if usual else 0))
 
 
 class Ranker:
@@ -66,7 +72,9 @@ class Ranker:
     def __init__(self, gallery: Gallery, model: Callable[[], "Model"]) -> None:
         self._gallery, self._model = gallery, model
         self._elastic = Matcher("elastic", lambda shapes: model().point_features(shapes), elastic_distances)
+        self._rigid = Matcher("rigid", lambda shapes: shapes.complex_contours(256), rigid_distances)
         self._prepared: dict[tuple[str, int], Array] = {}
+        self._bytes = 0
 
     def rank(
         self, query: Shapes, vector: Array, k: int, how: Ranking, where: Filter | None = None
@@ -84,12 +92,13 @@ class Ranker:
             return closeness
         if how.rank == "vector":
             return cosines
-        scores: Array = (1 - _MATCH_SHARE) * cosines + _MATCH_SHARE * (
-            1 - self._distances(self._elastic, query, positions)
-        )
+        scores = _matched(cosines, self._distances(self._elastic, query, positions))
         if how.rank == "diffusion":
             scores += _DIFFUSION_SHARE * (self._diffused(positions, cosines, scores) - scores)
-        return scores
+        # The learned measures overlook small differences, so they cannot tell a shape from its close relatives.
+        return np.asarray(
+            1 - (1 - scores) * (self._distances(self._rigid, query, positions) / _NEARLY_EXACT).clip(0.1, 1)
+        )
 
     def _method_distances(self, query: Shapes, positions: Array, method: str, tuning: Tuning) -> Array:
         terms = method_weights(method, tuning)
@@ -112,15 +121,25 @@ class Ranker:
         if missing := [key for key in keys if key not in found]:
             prepared = how.prepare(self._gallery.shapes(np.array([position for _, position in missing])))
             found |= zip(missing, map(np.copy, prepared), strict=True)
+            self._bytes += prepared.nbytes + _OVERHEAD * len(missing)
         self._prepared |= found
-        while len(self._prepared) * (found[keys[0]].nbytes + 300) > _REMEMBERED_BYTES:
-            del self._prepared[next(iter(self._prepared))]
+        while self._bytes > _REMEMBERED_BYTES:
+            self._bytes -= self._prepared.pop(next(iter(self._prepared))).nbytes + _OVERHEAD
         return np.stack([found[key] for key in keys])
 
     def _diffused(self, positions: Array, cosines: Array, scores: Array) -> Array:
-        vectors = self._gallery.vectors(positions)
-        graph = np.ones((len(positions) + 1,) * 2, np.float32)
-        graph[1:, 1:] = vectors @ vectors.T
-        # The query's links follow the finer scores, on the scale of the other links.
-        graph[0, 1:] = graph[1:, 0] = cosines[np.argsort(np.argsort(-scores))]
+        """In a graph of the query and the candidates. Only the order of each node's links counts."""
+        vectors, points = self._gallery.vectors(positions), self._features(self._elastic, positions)
+        graph, close = np.empty((len(positions) + 1,) * 2, np.float32), np.argsort(-scores)[:_CLOSELY_LINKED]
+        links = graph[1:, 1:]
+        links[:] = vectors @ vectors.T
+        graph[0, 0], graph[0, 1:], graph[1:, 0] = 1, scores, cosines
+        for row in close:  # Links that are matched come before those that are not.
+            near = np.argsort(-links[row])[:_CLOSE_LINKS]
+            links[row, near] = 2 + _matched(links[row, near], elastic_distances(points[row], points[near]))
+        graph[1 + close, 0] = 2 + scores[close]
         return diffuse(graph)[1:]
+
+
+def _matched(cosines: Array, elastic: Array) -> Array:
+    return np.asarray((1 - _MATCH_SHARE) * cosines + _MATCH_SHARE * (1 - elastic))

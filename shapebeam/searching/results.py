@@ -10,7 +10,7 @@ from shapebeam.base.arrays import Array
 from shapebeam.base.outputs import png_bytes
 from shapebeam.geometry.rings import Shape
 from shapebeam.rendering.originals import original_picture
-from shapebeam.rendering.sheets import TILE, Tile, contact_sheet, outlined_image, silhouette_image
+from shapebeam.rendering.sheets import TILE, Tile, contact_sheet, laid_image, outlined_image, silhouette_image
 from shapebeam.schemas.captions import caption
 from shapebeam.schemas.tables import TEXT_MAP
 
@@ -36,12 +36,16 @@ class Hit:
     origin: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
     """The columns by which its picture is found."""
     object_name: str | None = None
+    edge_fit: float | None = None
+    """The share of a fragment's edge that lies on this shape's outline."""
+    piece: Array | None = field(default=None, repr=False, compare=False)
+    """Where a fragment lies: the points of its edge, in this shape's coordinates."""
 
     def as_json(self) -> dict[str, Any]:
         values = {name: value for name, value in vars(self).items() if name not in ("shape", "origin")}
-        if self.match is None:
-            del values["match"]
-        return values | {"id": str(self.id)}
+        values["piece"] = None if self.piece is None else [[float(f"{v:.5g}") for v in xy] for xy in self.piece[::2]]
+        absent = [name for name in ("match", "edge_fit", "piece") if values[name] is None]
+        return {name: value for name, value in values.items() if name not in absent} | {"id": str(self.id)}
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,7 @@ _SCHEMA = pa.schema(
         "fields": TEXT_MAP,
         **dict.fromkeys(("page", "object"), pa.int32()),
         **dict.fromkeys(("object_name", "query_object_name"), pa.string()),
+        "edge_fit": pa.float64(),
     }
 )
 
@@ -106,16 +111,20 @@ class Results(list[Answer]):
         return contact_sheet(
             [
                 [Tile(_picture(answer, "#1d4ed8"), f"{caption(vars(answer))}\nquery")]
-                + [
-                    Tile(_picture(hit, "#1f2937"), f"{caption(vars(hit))}\n{hit.score:.3f}")
-                    for hit in answer.hits[:_SHEET_HITS]
-                ]
+                + [_tile(hit) for hit in answer.hits[:_SHEET_HITS]]
                 for answer in [answer for answer in self if not answer.error][:SHEET_QUERIES]
             ]
         )
 
     def _repr_png_(self) -> bytes:
         return png_bytes(self.sheet())
+
+
+def _tile(hit: Hit) -> Tile:
+    if hit.piece is None:
+        return Tile(_picture(hit, "#1f2937"), f"{caption(vars(hit))}\n{hit.score:.3f}")
+    words = f"{caption(vars(hit))}\n{hit.score:.3f}; {hit.edge_fit:.0%} of the edge"
+    return Tile(laid_image(hit.shape, hit.piece), words)
 
 
 def _picture(found: Answer | Hit, colour: str) -> Image.Image:

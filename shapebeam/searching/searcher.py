@@ -17,6 +17,8 @@ from shapebeam.collection.filters import Filter
 from shapebeam.collection.snapshot import Collection
 from shapebeam.descriptors import compute
 from shapebeam.descriptors.corners import corners
+from shapebeam.fragments.finder import FragmentFinder
+from shapebeam.fragments.piece import Piece
 from shapebeam.geometry.canvas import canvases
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.matching.cid import cid
@@ -50,6 +52,7 @@ class Searcher:
         self.collection, self._device = Collection(collection), device
         self._trained = ModelFiles(model_location(model) if model else self.collection.model_folder())
         self._ranker = Ranker(self.collection, lambda: self.predictor.model)
+        self._fragments = FragmentFinder(self.collection)
 
     @cached_property
     def predictor(self) -> "Predictor":
@@ -77,18 +80,37 @@ class Searcher:
         *_, where = self._checked(ranking)
         note = self.collection.why_none(where) if where and not len(self.collection.matching(where)) else None
         for asked in read_queries(queries, self.collection, ReadOptions.among(options), outputs, self._device):
-            shapes = Shapes.of([answer.shape for answer in asked if answer.shape])
-            hits = self.hits(shapes, ranking)
+            shaped = [answer for answer in asked if answer.shape]
+            if ranking.fragment:
+                hits = self._wholes_of(shaped, ranking)
+            else:
+                hits = self.hits(Shapes.of([answer.shape for answer in shaped]), ranking)
             for answer in asked:
                 if answer.embedding is not None:
                     yield replace(answer, hits=self._nearest(answer.embedding, options), note=note)
                 else:
                     yield replace(answer, hits=next(hits), note=note) if answer.shape else answer
 
+    def _wholes_of(self, answers: Sequence[Answer], options: RankOptions) -> Iterator[tuple[Hit, ...]]:
+        for answer in answers:
+            yield self.wholes(Piece.of(answer.shape, answer.origin.get("method", "outline") == "outline"), options)
+
+    def wholes(self, piece: Piece, options: RankOptions) -> tuple[Hit, ...]:
+        """The shapes that a broken piece or an open curve may be part of."""
+        k, _, where = self._checked(options)
+        allowed = self.collection.matching(where) if where else None
+        found = self._fragments.find(piece, k, allowed, options.candidates)
+        positions, scores = np.array([one.position for one in found], int), np.array([one.score for one in found])
+        turns = np.array([one.angle for one in found]), np.array([one.mirrored for one in found])
+        hits = self._hits_at(positions, scores, self.collection.shapes(positions), *turns)
+        return tuple(
+            replace(hit, edge_fit=round(one.fitting, 3), piece=one.points) for hit, one in zip(hits, found, strict=True)
+        )
+
     def _nearest(self, embedding: Array, options: Mapping[str, Any]) -> tuple[Hit, ...]:
         """An embedding has no contour to match or to turn, so its hits are ordered by their cosines."""
-        if options.get("method") or options.get("rank") not in (None, "vector"):
-            raise UsageError("an embedding is ranked by its vector alone; `rank` and `method` need a shape")
+        if options.get("method") or options.get("fragment") or options.get("rank") not in (None, "vector"):
+            raise UsageError("an embedding is ranked by its vector alone; `rank`, `method` and `fragment` need a shape")
         k, _, where = self._checked(RankOptions.among(options))
         positions, cosines = self.collection.nearest(embedding, k, where)
         no_poses = np.full(len(positions), np.nan), np.zeros(len(positions), bool)

@@ -33,6 +33,9 @@ class Ranking(BaseModel):
     k: int = Field(default=24, ge=1, le=200)
     rank: Literal["vector", "match", "diffusion"] = "match"
     where: list[str] = Field(default=[], max_length=20, description="Conditions such as label=vase or length>=20.")
+    fragment: bool = Field(
+        default=False, description="The query is a broken piece or an open curve. `rank` is ignored."
+    )
     format: Literal["json", "csv"] = "json"
 
 
@@ -85,10 +88,13 @@ class Hit(Row):
     score: float
     angle: float = Field(description="Degrees counter-clockwise that lay the query, mirrored first if need be, on it.")
     mirrored: bool
+    edge_fit: float | None = Field(default=None, description="The share of a fragment's edge that fits this shape.")
+    piece: str | None = Field(default=None, description="Where the fragment lies, as path data beside `outline`.")
 
 
 class Answer(Found):
     query: Figure
+    is_open: bool = Field(default=False, description="The query was taken for an open curve.")
     probabilities: dict[str, float] = Field(description="Of the five likeliest classes, if the model has classes.")
     hits: list[Hit]
 

@@ -27,8 +27,9 @@ _Result = TypeVar("_Result")
 _COLUMNS = ("id", "source", *PLACE, "label", "fields", "method", "confidence", "width", "height", "bytes")
 
 
-def outline_of(shape: Shape) -> str:
-    x, y, radius = frame(*packed(shape))
+def outline_of(shape: Shape, within: Shape | None = None) -> str:
+    """In its own circle, or in that of the shape that it lies `within`."""
+    x, y, radius = frame(*packed(within or shape))
     return path_data([(ring - np.array([x, y])) * 50 / radius for ring in shape])
 
 

@@ -101,7 +101,7 @@ def test_outline_queries_point_the_way_that_the_collection_does_and_hits_show_th
     source = write(tmp_path / "in", {"a.csv": "\n".join(["x,y,site", *lines])})
     assert shapebeam.ingest(source, tmp_path / "out", y_up=True).labels.fields == ("site",)
     assert cli("search", tmp_path / "out", source).out.splitlines()[2].split() == ["1", "1.000", "0°", "a.csv", "north"]
-    assert "there are site, label" in cli("search", tmp_path / "out", source, "--where", "Site=north").err
+    assert "there are site, label" in cli("search", tmp_path / "out", source, "--where", "Sight=north").err
 
 
 def test_filters(searcher, collection, pictures):

@@ -134,3 +134,18 @@ def test_a_wrong_token_gets_a_message_and_another_try(site, page):
         expect(page.get_by_role("alert")).to_contain_text("wrong")
         type_into(page, "Token", "“sesame” ")
         expect(page.locator(".card").first).to_be_visible()
+
+
+def test_a_piece_is_drawn_as_an_open_curve_or_has_its_break_marked(client, page):
+    page.goto(f"{client.base_url}#/search?fragment=true")
+    outline = generate(0, 1, 170)[0]
+    draw(page, outline[: len(outline) // 2])
+    expect(page.locator(".card").first).to_contain_text(re.compile(r"beast-0/1.png.*(9\d|100)% of the edge"))
+    expect(page.locator("#query .laid")).to_be_visible()
+
+    send(page, "drop", png(2, 3))
+    expect(page.locator(".card .caption").first).to_have_text("vessel-2/3.png")
+    for place in ({"x": 75, "y": 5}, {"x": 140, "y": 75}):
+        page.locator("#query svg").click(position=place)
+    expect(page.locator("#query .laid")).to_be_visible()
+    expect(page.locator(".card .caption").first).to_have_text("vessel-2/3.png")

@@ -12,11 +12,13 @@ from fastapi.concurrency import run_in_threadpool
 from shapebeam.base.arrays import Array
 from shapebeam.base.errors import BadInput, UsageError
 from shapebeam.base.outputs import csv_bytes
+from shapebeam.fragments.piece import Piece
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.outlines.outline import Outline
 from shapebeam.schemas.options import RankOptions
 from shapebeam.schemas.settings import Extraction, Method, Source
 from shapebeam.searching.queries import batch_of, usual_y_up
+from shapebeam.searching.results import Hit
 from shapebeam.stages.extract import extract
 from shapebeam.web import models
 from shapebeam.web.routes.shared import Newest, Position
@@ -84,27 +86,38 @@ def _from_path(data: bytes) -> Shapes:
 
 
 def _answer(version: Version, shape: Shapes, query: models.Figure, how: models.Ranking) -> models.Answer:
-    predictor, (_, note) = version.searcher.predictor, version.matching(models.Choice(where=how.where))
+    searcher, (_, note) = version.searcher, version.matching(models.Choice(where=how.where))
+    piece, chances = Piece.of(shape[0], query.method == "outline") if how.fragment else None, {}
     with version.searching:
-        (hits,) = version.searcher.hits(shape, RankOptions(how.k, how.rank, where=how.where))
-        classes = predictor.card.classes
-        chances = predictor.probabilities(shape, predictor.model.embed(shape))[0] if classes else np.empty(0)
+        if piece:
+            hits = searcher.wholes(piece, RankOptions(how.k, where=how.where))
+        else:
+            (hits,) = searcher.hits(shape, RankOptions(how.k, how.rank, where=how.where))
+            chances = _likeliest_classes(version, shape)
     rows = version.rows(version.collection.positions(np.array([hit.id for hit in hits], np.int64)))
-    return models.Answer(
-        query=query,
-        note=note,
-        probabilities={classes[i]: round(float(chances[i]), 4) for i in np.argsort(-chances)[:5]},
-        hits=[
-            models.Hit(**dict(row), score=hit.score, angle=hit.angle, mirrored=hit.mirrored)
-            for row, hit in zip(rows, hits, strict=True)
-        ],
-    )
+    is_open = bool(piece and piece.is_open)
+    shown = [_shown(row, hit, is_open) for row, hit in zip(rows, hits, strict=True)]
+    return models.Answer(query=query, is_open=is_open, note=note, probabilities=chances, hits=shown)
+
+
+def _likeliest_classes(version: Version, shape: Shapes) -> dict[str, float]:
+    predictor = version.searcher.predictor
+    if not (classes := predictor.card.classes):
+        return {}
+    chances = predictor.probabilities(shape, predictor.model.embed(shape))[0]
+    return {classes[i]: round(float(chances[i]), 4) for i in np.argsort(-chances)[:5]}
+
+
+def _shown(row: models.Row, hit: Hit, is_open: bool) -> models.Hit:
+    piece = None if hit.piece is None else outline_of([hit.piece], hit.shape).removesuffix("Z" if is_open else "")
+    pose = {"angle": hit.angle, "mirrored": hit.mirrored, "edge_fit": hit.edge_fit, "piece": piece}
+    return models.Hit.model_validate(dict(row) | pose | {"score": hit.score})
 
 
 def _formatted(answer: models.Answer, how: models.Ranking) -> Response:
     if how.format == "json":
         return Response(answer.model_dump_json(), media_type="application/json")
-    names = ["source", "member", "label", "angle", "mirrored", "caption"]
+    names = ["source", "member", "label", "angle", "mirrored", "caption", *(["edge_fit"] if how.fragment else [])]
     fields = list(dict.fromkeys(name for hit in answer.hits for name in hit.fields))
     rows = [
         (rank, hit.score, f"#{hit.id}", *(getattr(hit, name) for name in names), *map(hit.fields.get, fields))

@@ -32,7 +32,10 @@ export const cards = (made) => element("div", { class: "cards" }, made);
 export function hitCard(hit, query) {
   const transform = `rotate(${-hit.angle}) scale(${hit.mirrored ? -1 : 1} 1)`;
   const turn = `turned ${Math.round(hit.angle) % 360}°${hit.mirrored ? ", mirrored" : ""}`;
-  return card(hit, { notes: [`${hit.score.toFixed(3)}, ${turn}`], laid: element("path", { class: "laid", d: query.outline, transform }) });
+  const notes = [`${hit.score.toFixed(3)}, ${turn}`];
+  if (!hit.piece) return card(hit, { notes, laid: element("path", { class: "laid", d: query.outline, transform }) });
+  notes.push(`${Math.round(100 * hit.edge_fit)}% of the edge fits`);
+  return card(hit, { notes, laid: element("path", { class: "laid piece", d: hit.piece }) });
 }
 
 // A view that is one page of a route's shapes.

@@ -25,6 +25,17 @@ function trace(pen, points) {
   for (const point of points) pen.lineTo(...point);
 }
 
+// A drawing is a picture. One line whose ends lie far apart is also an open curve, as path data.
+function curveOf(strokes) {
+  const [line, ...others] = linesOf(strokes);
+  if (!line || others.length || apart(line[0], line.at(-1)) < NEAR) return null;
+  const steps = line.slice(1).flatMap((end, i) => {
+    const count = Math.ceil(apart(line[i], end) / 4);
+    return Array.from({ length: count }, (_, step) => line[i].map((from, axis) => from + (end[axis] - from) * step / count));
+  });
+  return `M${steps.flat().map((value) => value.toFixed(1)).join(" ")}Z`;
+}
+
 export function drawingPad(onDrawn) {
   const canvas = element("canvas", { id: "pad", width: SIDE, height: SIDE, "aria-label": "Draw a shape here" });
   const pen = canvas.getContext("2d");
@@ -32,6 +43,8 @@ export function drawingPad(onDrawn) {
   let stroke = null;
   let shown = null;
   const place = (event) => [event.offsetX, event.offsetY].map((value) => value * SIDE / canvas.clientWidth);
+
+  const report = () => canvas.toBlob((picture) => onDrawn(Object.assign(picture, { curve: curveOf(strokes) })));
 
   function redraw() {
     Object.assign(pen, { fillStyle: "white", lineWidth: 4, lineJoin: "round", lineCap: "round" });
@@ -54,7 +67,7 @@ export function drawingPad(onDrawn) {
     if (shown) return;
     strokes.pop();
     redraw();
-    if (strokes.length) canvas.toBlob(onDrawn);
+    if (strokes.length) report();
   }
 
   async function show(file) {
@@ -87,7 +100,7 @@ export function drawingPad(onDrawn) {
       if (isMeant) strokes.push(stroke);
       stroke = null;
       redraw();
-      if (isMeant) canvas.toBlob(onDrawn);
+      if (isMeant) report();
     });
   }
 
