@@ -1,7 +1,7 @@
 """A batch's rows as plain values, and choosing among them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ from shapebeam.base.errors import UsageError
 from shapebeam.stages.batch import Batch
 
 Row = dict[str, Any]
-Condition = pc.Expression | Callable[[Row], object]
+Condition: TypeAlias = pc.Expression | Callable[[Row], object]
 _INTERNAL = (
     *("file", "repeat", "label_from", "sidecar", "notes", "content_key", "extraction", "appearance", "own_scale"),
     *("correction", "uncorrected", "uncorrected_box", "scn"),
