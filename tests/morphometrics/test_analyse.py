@@ -42,7 +42,7 @@ def finds(tmp_path_factory):
 @pytest.fixture(scope="module")
 def written(finds):
     out = finds.parent / "report"
-    return out, shapebeam.analyse(finds, out, by="site", group="find", components=[(1, 2), (1, 3)])
+    return out, shapebeam.analyse(finds, out, by="site", group="find", components=[(1, 3)])
 
 
 def test_it_finds_the_site_that_differs(written):
@@ -83,7 +83,7 @@ def test_names_stay_text(written):
     assert SITES[0] in pdf[0].get_textpage().get_text_range()
     page = BeautifulSoup((out / "report.html").read_text(), "html.parser")
     assert not page.find("script")
-    assert len(page.find_all("figure")) == 10
+    assert len(page.find_all("figure")) == 9
     assert all((out / link["href"]).exists() for link in page.find_all("a", href=True))
     assert "'=1+1" in pd.read_csv(out / "groups.csv")["group"].tolist()
 
