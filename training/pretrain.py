@@ -31,7 +31,7 @@ from training.scores import HeldOut
 from training.teacher import own_targets, teacher_features
 
 FIRST_STEPS = {"scn": 5000, "contour": 9000, "matching": 3000}
-LATER_STEPS = {"scn": 15000, "contour": 12000, "matching": 4000}
+LATER_STEPS = {"scn": 11000, "contour": 12000, "matching": 4000}
 _VIEWS = 3  # Of each specimen in a step. The head is linear, so a mean over 36 only has less noise.
 
 

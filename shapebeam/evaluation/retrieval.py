@@ -8,36 +8,16 @@ import numpy as np
 from shapebeam.base.arrays import Array, one_blas_thread
 from shapebeam.base.errors import ShapebeamError
 from shapebeam.base.progress import Progress
-from shapebeam.collection.filters import Filter
-from shapebeam.geometry.shapes import Shapes
 from shapebeam.learning.data import Labelled, model_in
 from shapebeam.learning.tuning import all_distances, tune_method
 from shapebeam.matching.methods import fused, method_weights
-from shapebeam.model.features import Features
 from shapebeam.schemas.evaluation import Mistake, Retrieval
-from shapebeam.searching.ranking import Ranker, Ranking
+from shapebeam.searching.ranking import GalleryInMemory, Ranker, Ranking
 from shapebeam.splitting.splits import sample
 
 _ALL_PAIRS = 2500  # Up to this many shapes, a method compares all pairs and owes nothing to the index.
 _QUERIES, _MOST_HITS = 2500, 200
 MISTAKES = 24
-
-
-class _Gallery:
-    def __init__(self, features: Features) -> None:
-        self._features = features
-
-    def nearest(self, vector: Array, k: int, where: Filter | None = None) -> tuple[Array, Array]:
-        scores = self._features["embedding"] @ vector
-        order = np.argsort(-scores)[:k]
-        return order, scores[order]
-
-    def vectors(self, positions: Array) -> Array:
-        vectors: Array = self._features["embedding"][positions]
-        return vectors
-
-    def shapes(self, positions: Array) -> Shapes:
-        return self._features.shapes.take(positions)
 
 
 def _rankings(data: Labelled, how: Ranking, device: str) -> Iterator[tuple[int, Array]]:
@@ -50,7 +30,7 @@ def _rankings(data: Labelled, how: Ranking, device: str) -> Iterator[tuple[int, 
         ties = np.broadcast_to(np.random.default_rng(0).random(len(features)), distances.shape)
         yield from enumerate(np.lexsort((ties, distances)))
         return
-    gallery = _Gallery(features)
+    gallery = GalleryInMemory(features.shapes, features["embedding"])
     ranker = Ranker(gallery, lambda: model_in(data.model, device))
     for row in sample(np.zeros(len(features), int), _QUERIES).tolist():
         vector = features["embedding"][row]

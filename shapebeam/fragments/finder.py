@@ -67,7 +67,7 @@ class FragmentFinder:
             points = middles[wholes[i]] + radii[wholes[i]] * fitting.moved(lines[ways[i], ::4], poses[i])
             angle = round(-float(np.degrees(np.angle(poses[i, 0]))), 1) % 360
             pose = angle, bool(is_mirrored[ways[i]]), np.c_[points.real, points.imag].astype(np.float32)
-            found.append(Placement(int(positions[i]), float(scores[i]), float(shares[i]), *pose))
+            found.append(Placement(int(positions[i]), max(float(scores[i]), 0.0), float(shares[i]), *pose))
         return found
 
     def _pairs(self, vectors: Array, allowed: Array | None, is_open: bool) -> Pairs:

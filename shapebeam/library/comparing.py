@@ -4,16 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shapebeam.base.arrays import Array
 from shapebeam.base.errors import UsageError
 from shapebeam.base.storage import Location
-from shapebeam.collection.filters import Filter
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.inputs.items import Inputs
 from shapebeam.library.models import OpenModel, open_model
 from shapebeam.library.reading import Reading
 from shapebeam.matching.overlay import poses
-from shapebeam.searching.ranking import Ranker, Ranking
+from shapebeam.searching.ranking import GalleryInMemory, Ranker, Ranking
 
 _STEP = 1024  # Shapes that are matched at once, which bounds the memory.
 
@@ -62,29 +60,10 @@ def _all_pairs(ours: Shapes, theirs: Shapes, opened: OpenModel, how: Ranking) ->
     for start in range(0, len(theirs), _STEP):
         columns = np.arange(start, min(start + _STEP, len(theirs)))
         some = theirs.take(columns)
-        ranker = Ranker(_Gallery(some, opened.vectors(some)["embedding"]), lambda: opened.predictor.model)
+        ranker = Ranker(GalleryInMemory(some, opened.vectors(some)["embedding"]), lambda: opened.predictor.model)
         for row, shape in enumerate(ours):
             query = Shapes.of([shape])
             order, ordered = ranker.rank(query, vectors[row], len(some), how)
             scores[row, columns[order]] = ordered
             angles[row, columns], mirrored[row, columns] = poses(query, some)
     return Comparison(scores.clip(max=1).round(4), angles, mirrored)
-
-
-class _Gallery:
-    """Every shape is a candidate."""
-
-    def __init__(self, shapes: Shapes, vectors: Array) -> None:
-        self._shapes, self._vectors = shapes, vectors
-
-    def nearest(self, vector: Array, k: int, where: Filter | None = None) -> tuple[Array, Array]:
-        cosines = self._vectors @ vector
-        order = np.argsort(-cosines)
-        return order, cosines[order]
-
-    def vectors(self, positions: Array) -> Array:
-        vectors: Array = self._vectors[positions]
-        return vectors
-
-    def shapes(self, positions: Array) -> Shapes:
-        return self._shapes.take(positions)

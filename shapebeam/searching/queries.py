@@ -28,7 +28,7 @@ from shapebeam.stages.decoded import Rings
 
 Queries = Inputs
 """Any input, and also a member's name, a row's id or an embedding."""
-_SHOWN = ["source", *PLACE, "confidence"]
+_SHOWN = ["source", *PLACE, "confidence", "method"]
 _COLUMNS = list(dict.fromkeys([*_SHOWN, *originals.COLUMNS]))
 
 

@@ -44,6 +44,24 @@ class Gallery(Protocol):
     def shapes(self, positions: Array) -> Shapes: ...
 
 
+class GalleryInMemory:
+    """Shapes that are in no collection. It is searched exactly, and takes no filter."""
+
+    def __init__(self, shapes: Shapes, vectors: Array) -> None:
+        self._shapes, self._vectors = shapes, vectors
+
+    def nearest(self, vector: Array, k: int, where: Filter | None = None) -> tuple[Array, Array]:
+        cosines = self._vectors @ vector
+        order = np.argsort(-cosines)[:k]
+        return order, cosines[order]
+
+    def vectors(self, positions: Array) -> Array:
+        return np.asarray(self._vectors[positions])
+
+    def shapes(self, positions: Array) -> Shapes:
+        return self._shapes.take(positions)
+
+
 @dataclass(frozen=True)
 class Ranking:
     rank: str = "match"

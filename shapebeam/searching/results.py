@@ -62,6 +62,8 @@ class Answer:
     shape: Shape = field(default_factory=list, repr=False, compare=False)
     origin: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
     object_name: str | None = None
+    method: str | None = None
+    """How its silhouette was found."""
     note: str | None = None
     """Why there are no hits."""
     embedding: Array | None = field(default=None, repr=False, compare=False)

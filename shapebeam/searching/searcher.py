@@ -93,7 +93,7 @@ class Searcher:
 
     def _wholes_of(self, answers: Sequence[Answer], options: RankOptions) -> Iterator[tuple[Hit, ...]]:
         for answer in answers:
-            yield self.wholes(Piece.of(answer.shape, answer.origin.get("method", "outline") == "outline"), options)
+            yield self.wholes(Piece.of(answer.shape, answer.method == "outline"), options)
 
     def wholes(self, piece: Piece, options: RankOptions) -> tuple[Hit, ...]:
         """The shapes that a broken piece or an open curve may be part of."""
