@@ -68,7 +68,8 @@ def panels(count: int, columns: int, outlines: Array, foot: float = 0.05) -> tup
     rows, width = -(-count // columns), min(WIDTH / columns, 2.2)
     height = width * min((down[1] - down[0]) / (across[1] - across[0]), 1.2)
     # Placed by hand, as a layout engine takes longer than the drawing, and clips the titles of flat panels.
-    figure = Figure(figsize=(width * columns, (height + _TITLE) * rows + foot), layout="none")
+    figure = Figure(figsize=(width * columns, (height + _TITLE) * rows + foot))
+    figure.set_layout_engine("none")
     whole, grid = figure.get_figheight(), []
     for row, column in (divmod(number, columns) for number in range(count)):
         bottom = 1 - (row + 1) * (height + _TITLE) / whole
