@@ -26,7 +26,8 @@ def _both_axes(matrix: Tensor) -> Tensor:
 _inverse = torch.linalg.inv(_evaluation(6))
 _scales = torch.cat([_inverse[-2, :-1], torch.ones(1)])
 _KERNEL = _both_axes(_evaluation(3) * _scales[:, None])
-INTERPOLATION = _both_axes(_inverse / _scales)
+INTERPOLATION_OF_AN_AXIS = _inverse / _scales
+INTERPOLATION = _both_axes(INTERPOLATION_OF_AN_AXIS)
 """From the 36 products to the 6 x 6 output pixels."""
 
 

@@ -3,11 +3,14 @@
 Batch norm is folded into the convolutions, and the two large layers are matrix products.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from shapebeam.model.scn import toom
+from shapebeam.model.scn import int8, toom
 from shapebeam.model.scn.network import SCN, VIEW, WIDTH
 
 
@@ -28,40 +31,52 @@ def _pooled(grid: Tensor) -> Tensor:
 
 
 class TunedSCN:
-    def __init__(self, scn: SCN, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, scn: SCN, device: torch.device, dtype: torch.dtype, may_round: bool = True) -> None:
+        """With `may_round`, the last layer is in 8-bit integers where that is faster."""
         weights, biases = zip(*(_folded(scn, layer) for layer in range(5)), strict=True)
 
         def ready(tensor: Tensor) -> Tensor:
             layout = torch.channels_last if tensor.dim() == 4 else torch.contiguous_format
             return tensor.to(device, dtype).contiguous(memory_format=layout)
 
-        # Vector units work on 16 channels at a time, so 6 cost more than 16.
-        self._first = (
-            ready(functional.pad(weights[0], (0,) * 7 + (10,))),
-            ready(functional.pad(biases[0], (0, 10))),
-        )
-        self._second = ready(functional.pad(weights[1], (0,) * 5 + (10,))), ready(biases[1])
+        spare = 0 if device.type == "cpu" else 2  # A GPU works on 8 channels at a time.
+        first = functional.pad(weights[0], (0,) * 7 + (spare,))
+        # With its kernel at each of the four places that are pooled, the first layer can take steps of two pixels.
+        placed = [functional.pad(first, (x, 1 - x, y, 1 - y)) for y in (0, 1) for x in (0, 1)]
+        self._first = ready(torch.cat(placed)), ready(functional.pad(biases[0], (0, spare)).repeat(4))
+        self._second = ready(functional.pad(weights[1], (0,) * 5 + (spare,))), ready(biases[1])
         self._third = ready(weights[2]), ready(biases[2])
 
         self._kernels = ready(toom.kernel_values(weights[3].transpose(0, 1)))
-        # The bias rides along as a 37th product.
-        self._interpolate = ready(functional.pad(toom.INTERPOLATION, (0, 1), value=1))
-        self._bias = ready(biases[3])
-        self._last = ready(weights[4].permute(2, 3, 1, 0).flatten(0, 2)), ready(biases[4])
+        last = weights[4].permute(2, 3, 1, 0).flatten(0, 2)
+        self._ending: Callable[[Tensor], Tensor]
+        if may_round and int8.is_available(device):
+            self._ending = int8.Int8Ending(biases[3], last, biases[4])
+        else:
+            self._ending = _Ending(*map(ready, (toom.INTERPOLATION, biases[3], last, biases[4])))
 
     def __call__(self, views: Tensor) -> Tensor:
         """Features (n, 512) of views (n, 32, 32) in this network's precision."""
-        count = len(views)
-        grid = views.view(count, VIEW, VIEW, 1)
-        for weight, bias in (self._first, self._second):
-            grid = _pooled(functional.conv2d(grid.permute(0, 3, 1, 2), weight, bias, padding=1).permute(0, 2, 3, 1))
+        grid = views.view(len(views), VIEW, VIEW, 1).permute(0, 3, 1, 2)
+        four = functional.conv2d(grid, *self._first, stride=2, padding=1).permute(0, 2, 3, 1)
+        grid = _larger(*_larger(*four.chunk(2, 3)).chunk(2, 3)).relu_()
+        grid = _pooled(functional.conv2d(grid.permute(0, 3, 1, 2), *self._second, padding=1).permute(0, 2, 3, 1))
         grid = functional.conv2d(grid.permute(0, 3, 1, 2), *self._third).relu_()
-        products = grid.new_empty(37, count, WIDTH)
-        torch.bmm(toom.input_values(grid), self._kernels, out=products[:36])
-        products[36] = self._bias
-        grid = _pooled((self._interpolate @ products.view(37, -1)).view(1, 6, 6, -1))
-        flat = grid.view(9, count, WIDTH).transpose(0, 1).reshape(count, -1)
-        return torch.addmm(self._last[1], flat, self._last[0]).relu_()
+        return self._ending(torch.bmm(toom.input_values(grid), self._kernels))
+
+
+class _Ending(NamedTuple):
+    """From Toom and Cook's products (36, views, 512) to SCN's output."""
+
+    interpolation: Tensor
+    product_bias: Tensor
+    weight: Tensor
+    bias: Tensor
+
+    def __call__(self, products: Tensor) -> Tensor:
+        pixels = (self.interpolation @ products.view(36, -1)).view(36, -1, WIDTH).add_(self.product_bias)
+        flat = _pooled(pixels.view(1, 6, 6, -1)).view(9, -1, WIDTH).transpose(0, 1).flatten(1)
+        return torch.addmm(self.bias, flat, self.weight).relu_()
 
 
 def _folded(scn: SCN, layer: int) -> tuple[Tensor, Tensor]:
