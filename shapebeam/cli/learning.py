@@ -61,6 +61,7 @@ def classify(as_json: bool, **options: Any) -> None:
 @click.command()
 @shared.collection
 @click.option("--model", metavar="FOLDER", help="Measure this trained model, on shapes that it has not seen.")
+@click.option("--by", metavar="FIELD", help="The field whose values are the classes. [label]")
 @shared.choice("--task", "all retrieval classification", "[all]")
 @shared.ranking
 @shared.choice("--classifier", _CLASSIFIERS, "[fusion]")
