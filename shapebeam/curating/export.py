@@ -2,30 +2,30 @@
 
 import io
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shapebeam.base.errors import UsageError
+from shapebeam.base.errors import ShapebeamError, UsageError
 from shapebeam.base.outputs import csv_bytes, marked_parquet, write_file
 from shapebeam.base.ownership import own_file
-from shapebeam.base.storage import Location
+from shapebeam.base.storage import Location, info, locate
 from shapebeam.collection.filters import Filter
 from shapebeam.collection.snapshot import Collection
+from shapebeam.curating.as_exported import AS_EXPORTED, packed
 from shapebeam.curating.shape_files import SHAPE_WRITERS
-from shapebeam.curating.spellings import marks_of
 from shapebeam.schemas.captions import PLACE
 from shapebeam.sources.kinds import suffix_of
 
-MARKS = "as_exported"
 _STORED = ["id", "source", *PLACE, "label", "method", "confidence", "shape_length", "shape_width", "shape_area", "unit"]
 _PREDICTED = ["predicted_label", "probability"]
-OWN_COLUMNS = [*_STORED, *_PREDICTED, "exclude", MARKS]
+OWN_COLUMNS = [*_STORED, *_PREDICTED, "exclude", AS_EXPORTED]
 """A field with one of these names is exported as `fields.NAME`."""
 _FORMATS = {"csv": ("table", "points"), "xlsx": ("table",), "parquet": ("table",), "json": ("coco",), "tps": ("tps",)}
-_SHEET_ROWS, _MOST_FIELDS = 1_048_575, 1000
+_SHEET_ROWS, _CELL_CHARACTERS, _MOST_FIELDS = 1_048_575, 32_767, 1000
 
 
 def export(
@@ -36,7 +36,7 @@ def export(
     `.csv`, `.xlsx` and `.parquet` get a line for each shape, `.json` gets COCO and `.tps` gets TPS. With the `format`
     `points`, a `.csv` gets a line for each point.
     """
-    target = own_file(out, *(f".{suffix}" for suffix in _FORMATS))
+    target = _free_file(out)
     suffix, chosen = suffix_of(target), Filter.parse(where)
     if format not in (None, *_FORMATS[suffix]):
         raise UsageError(f"a .{suffix} file cannot hold the format {format}")
@@ -56,6 +56,16 @@ def export(
     return len(positions)
 
 
+def _free_file(out: Location) -> str:
+    """A sheet is never replaced, not even our own, as someone may have worked in it."""
+    location = locate(out)
+    if suffix_of(location) in ("csv", "xlsx"):
+        with suppress(FileNotFoundError):
+            info(location)
+            raise ShapebeamError(f"{location} exists, and may hold someone's changes; delete it or choose another name")
+    return own_file(location, *(f".{suffix}" for suffix in _FORMATS))
+
+
 def heading_of(field: str) -> str:
     return f"fields.{field}" if field.casefold() in (*OWN_COLUMNS, "class") or field.startswith("fields.") else field
 
@@ -73,7 +83,7 @@ def _flat(table: pa.Table) -> pa.Table:
 def _sheet(table: pa.Table, suffix: str) -> bytes:
     flat = _flat(table)
     at = flat.column_names.index("label") + 1
-    names = [*flat.column_names[:at], "exclude", *flat.column_names[at:], MARKS]
+    names = [*flat.column_names[:at], "exclude", *flat.column_names[at:], AS_EXPORTED]
 
     def lines() -> Iterator[list[Any]]:
         """Spreadsheets would round ids as numbers, so they start with #."""
@@ -82,8 +92,8 @@ def _sheet(table: pa.Table, suffix: str) -> bytes:
                 flat[start : start + 4096].to_pylist(), table["fields"][start : start + 4096].to_pylist(), strict=True
             )
             for row, fields in rows:
-                marks = marks_of({"label": row["label"]} | {heading_of(name): value for name, value in fields or []})
-                row |= {"id": f"#{row['id']}", "exclude": None, MARKS: f"#{marks}"}
+                values = {"label": row["label"]} | {heading_of(name): value for name, value in fields or []}
+                row |= {"id": f"#{row['id']}", "exclude": None, AS_EXPORTED: packed(row["id"], values)}
                 yield [float(f"{row[name]:.6g}") if isinstance(row[name], float) else row[name] for name in names]
 
     return csv_bytes(names, lines()) if suffix == "csv" else _workbook(names, lines())
@@ -97,9 +107,13 @@ def _workbook(names: list[str], lines: Iterator[list[Any]]) -> bytes:
         sheet = book.add_worksheet("Shapes")
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # Even for {=...}.
         sheet.freeze_panes(1, 0)
-        sheet.set_column(0, len(names) - 2, 16)
+        as_text = book.add_format({"num_format": "@"})  # Or a spreadsheet would turn a typed 007 into 7.
+        for place, name in enumerate(names[:-1]):
+            sheet.set_column(place, place, 16, as_text if name == "label" or name not in OWN_COLUMNS else None)
         sheet.set_column(len(names) - 1, len(names) - 1, options={"hidden": True})
         sheet.write_row(0, 0, names, book.add_format({"bold": True}))
         for number, line in enumerate(lines, 1):
+            if any(isinstance(cell, str) and len(cell) > _CELL_CHARACTERS for cell in line):
+                raise UsageError(f"the fields of shape {line[0]} are too long for a workbook; use .csv or .parquet")
             sheet.write_row(number, 0, line)
     return buffer.getvalue()

@@ -151,13 +151,24 @@ def _joined(sheets: list[list[Row]], wanted: Sequence[str]) -> Table:
     keys = [None if (key := key_column(table, wanted)) is None else plain_name(table[0][key]) for table in tables]
     best = next((name for name in (*wanted, *keys) if name and name in keys), None)
     tables = [table for table, key in zip(tables, keys, strict=True) if key == best]
-    headings = {plain_name(name): name for names, _ in reversed(tables) for name in names}
-    order = list(dict.fromkeys(plain_name(name) for names, _ in tables for name in names if plain_name(name)))
+    headings: dict[str, str] = {}
+    for names, _ in tables:
+        for column, place in _columns(names).items():
+            headings.setdefault(column, names[place])
     lines = []
     for names, body in tables:
-        places = [find_column(names, [name]) for name in order]
+        places = list(map(_columns(names).get, headings))
         lines += [["" if place is None else cells[place] for place in places] for cells in body]
-    return [headings[name] for name in order], lines
+    return list(headings.values()), lines
+
+
+def _columns(names: list[str]) -> dict[str, int]:
+    """Their places by plain name. Two headings of one sheet stay two columns, however alike they are."""
+    places: dict[str, int] = {}
+    for place, name in enumerate(names):
+        if plain := plain_name(name):
+            places[f"{plain} {name}" if plain in places else plain] = place
+    return places
 
 
 def _mentions_key(rows: list[Row], wanted: Sequence[str]) -> bool:

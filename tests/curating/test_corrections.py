@@ -12,7 +12,6 @@ import shapebeam
 from shapebeam import ShapebeamError
 from shapebeam.collection.corrections.journal import record
 from shapebeam.collection.store import Store
-from shapebeam.curating.spellings import is_changed, marks_of
 from shapebeam.generated import generate
 from shapebeam.schemas.corrections import Change
 
@@ -67,21 +66,6 @@ def test_a_workbook_holds_text_as_text_and_comes_back(dig):
     book.save(dig / "all.xlsx")
     shapebeam.correct(dig / "out", dig / "all.xlsx")
     assert shapebeam.corrections(dig / "out")["change"].to_pylist() == ["no find"]
-
-
-@pytest.mark.parametrize(
-    ("exported", "saved", "changed"),
-    [
-        ("123456789012345678", "1.23457E+17", False),
-        ("123456789012345678", "123456789012345679", True),
-        ("3-4", "04-Mar", False),
-        ("true", "TRUE", False),
-        ("1.5", "15", True),
-        ("jug", "Jug", True),
-    ],
-)
-def test_what_a_spreadsheet_does_to_a_cell_is_no_change(exported, saved, changed):
-    assert is_changed(marks_of({"a": exported}), "a", saved) == changed
 
 
 def test_corrections_outlast_renames_rereading_and_a_new_recipe_and_can_be_undone(dig):
