@@ -72,7 +72,7 @@ def commit_edits(store: Store, options: dict[str, Any], progress: Progress = sil
     def attempt(transaction: Transaction) -> Result:
         base = transaction.current()
         with (
-            Plan(store, base, base.sources, CollectionOptions()) as plan,
+            Plan(store, base, base.sources, CollectionOptions(), as_recorded=True) as plan,
             Work(transaction, plan, runner, progress) as work,
         ):
             return work.commit()

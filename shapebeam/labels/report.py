@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain, repeat
 
 import pyarrow as pa
 
@@ -23,21 +24,27 @@ def columns_needed(sources: Sequence[Source]) -> list[str]:
     return columns + labels.COLUMNS if is_checked else columns
 
 
-def report_rows(tables: Iterable[pa.Table], sources: Sequence[Source]) -> tuple[LabelReport, ShapeCounts]:
-    """Raises ShapebeamError if a catalogue fits no row at all, or if nothing has the column of labels."""
+def report_rows(
+    tables: Iterable[pa.Table], sources: Sequence[Source], excluded: Iterable[pa.Table] = ()
+) -> tuple[LabelReport, ShapeCounts]:
+    """Raises ShapebeamError if a catalogue fits no row at all, or if nothing has the column of labels.
+
+    The rows that are `excluded` are not counted, but still have their lines in the catalogues.
+    """
     counts, origins, doubtful = Counter[str](), Counter[str](), 0
     matches: dict[object, tuple[Catalogue, Counter[int | None], list[str]]] = {}
     fields: set[str] = set()
     extractions, units = Counter[int](), Counter[str]()
     wanted = {source.labelling.label_column for source in sources} - {None}
-    for table in tables:
-        extractions.update(table["extraction"].to_pylist())
-        units.update(unit or "" for unit in table["unit"].to_pylist())
-        counts.update(filter(None, table["label"].to_pylist()))
-        origins.update(origin or "none" for origin in table["label_from"].to_pylist())
-        if len(fields) < _FIELDS:
-            fields.update(name for chunk in table["fields"].chunks for name in chunk.keys.unique().to_pylist())
-        doubtful += int((table["confidence"].to_numpy() < DOUBTFUL).sum())
+    for table, is_shown in chain(zip(tables, repeat(True)), zip(excluded, repeat(False))):
+        if is_shown:
+            extractions.update(table["extraction"].to_pylist())
+            units.update(unit or "" for unit in table["unit"].to_pylist())
+            counts.update(filter(None, table["label"].to_pylist()))
+            origins.update(origin or "none" for origin in table["label_from"].to_pylist())
+            if len(fields) < _FIELDS:
+                fields.update(name for chunk in table["fields"].chunks for name in chunk.keys.unique().to_pylist())
+            doubtful += int((table["confidence"].to_numpy() < DOUBTFUL).sum())
         if "member" not in table.column_names:
             continue
         places = table.select(PLACE).to_pylist()

@@ -34,15 +34,35 @@ class Corrected:
         return dict(Counter(str(correction.state) for correction in self.corrections))
 
 
-def apply_corrections(
-    store: Store, parts: Sequence[Part], earlier: Sequence[Correction], edits: Sequence[Edit], sources: Sequence[Source]
-) -> Corrected:
-    """`parts` have the excluded rows too. Only those that hold a row whose corrections have changed are rewritten."""
+def with_edits(
+    store: Store, parts: Sequence[Part], earlier: Sequence[Correction], edits: Sequence[Edit]
+) -> list[Correction]:
+    """The corrections after these edits. `parts` are of the version that was edited, whose ids they name."""
     known = {correction.edit for correction in earlier}
     edits = [edit for edit in edits if edit.name not in known]
-    rows = list(_candidate_rows(store, parts, [correction.target for correction in earlier], edits))
-    candidates = Candidates(rows)
-    result = Corrected(_with_edits(_followed(earlier, candidates), edits, candidates), {part: part for part in parts})
+    ids = [identity for edit in edits for identity in edit.changes]
+    candidates = Candidates(_candidate_rows(store, parts, ids, _digests(store, parts, ids), []) if ids else [])
+    corrections = list(earlier)
+    for edit in edits:
+        for identity, change in edit.changes.items():
+            if row := candidates.by_id.get(identity):
+                target, state = candidates.target_of(row), State.APPLIED
+            else:  # It went between the edit and this commit.
+                nowhere = {"source": "", "member": "", "page": 0, "object": 0, "object_name": None, "sha256": ""}
+                target, state = Target.model_validate(nowhere | {"id": identity, "box": [0] * 4}), State.SHAPE_MISSING
+            corrections.append(Correction(edit=edit.name, made=edit.made, target=target, change=change, state=state))
+    undone = {name for edit in edits for name in edit.undoes}
+    return [c.model_copy(update={"state": State.UNDONE}) if c.edit in undone else c for c in corrections]
+
+
+def apply_corrections(
+    store: Store, parts: Sequence[Part], corrections: Sequence[Correction], sources: Sequence[Source]
+) -> Corrected:
+    """`parts` have the excluded rows too. Only those that hold a row whose corrections have changed are rewritten."""
+    targets = [correction.target for correction in corrections]
+    ids, digests, members = ([getattr(target, name) for target in targets] for name in ("id", "sha256", "member"))
+    rows = list(_candidate_rows(store, parts, ids, digests, members))
+    result = Corrected(_followed(corrections, Candidates(rows)), {part: part for part in parts})
     wanted: dict[int, Change] = defaultdict(Change)
     for correction in result.corrections:
         if correction.state == State.APPLIED:
@@ -57,13 +77,18 @@ def apply_corrections(
     return result
 
 
-def _candidate_rows(store: Store, parts: Sequence[Part], targets: list[Target], edits: Sequence[Edit]) -> Iterator[Row]:
-    """With the box that each had before any correction, and its `part`."""
-    ids = pa.array([*(target.id for target in targets), *(i for edit in edits for i in edit.changes)], pa.int64())
-    digests = {target.sha256 for target in targets}
-    for table in store.tables(parts, ["id", "sha256"]) if edits else ():
-        digests.update(table["sha256"].filter(pc.is_in(table["id"], ids)).to_pylist())
-    keys = ids, pa.array(digests, pa.string()), pa.array({target.member for target in targets}, pa.string())
+def _digests(store: Store, parts: Sequence[Part], ids: list[int]) -> list[str]:
+    wanted, digests = pa.array(ids, pa.int64()), []
+    for table in store.tables(parts, ["id", "sha256"]):
+        digests += table["sha256"].filter(pc.is_in(table["id"], wanted)).to_pylist()
+    return digests
+
+
+def _candidate_rows(
+    store: Store, parts: Sequence[Part], ids: list[int], digests: list[str], members: list[str]
+) -> Iterator[Row]:
+    """Those that have any of these, or a correction. With the box that each had before that, and its `part`."""
+    keys = pa.array(ids, pa.int64()), pa.array(digests, pa.string()), pa.array(members, pa.string())
     for part, table in zip(parts, store.tables(parts, [*COLUMNS, "correction", "uncorrected_box"]), strict=True):
         for row in table.filter(pc.or_(concerned(table, *keys), pc.is_valid(table["correction"]))).to_pylist():
             yield row | {"box": row["uncorrected_box"] or row["box"], "part": part}
@@ -71,38 +96,29 @@ def _candidate_rows(store: Store, parts: Sequence[Part], targets: list[Target], 
 
 def _followed(corrections: Sequence[Correction], candidates: Candidates) -> list[Correction]:
     """Each with its shape's present id and name, or with the reason why it has no shape."""
-    targets = {(c.target.id, c.target.sha256): c.target for c in corrections if c.state != State.UNDONE}
-    taken = {i for i, digest in targets if i in candidates.by_id and candidates.by_id[i]["sha256"] == digest}
+    standing = {(c.target.id, c.target.sha256): c for c in corrections if c.state != State.UNDONE}
+    taken = {i for i, digest in standing if i in candidates.by_id and candidates.by_id[i]["sha256"] == digest}
     updates: dict[tuple[int, str], dict[str, object]] = {}
-    for key, target in targets.items():
-        if isinstance(found := candidates.follow(target, taken), State):
-            updates[key] = {"state": found}
+    for key, correction in standing.items():
+        found = candidates.follow(correction.target, correction.state == State.APPLIED, taken)
+        if isinstance(found, State):
+            state, target, row = found, correction.target, None
         else:
+            state, target, row = State.APPLIED, candidates.target_of(found), found
             taken.add(found["id"])
-            now = candidates.target_of(found).model_copy(update={"twins": target.twins})
-            updates[key] = {"state": State.APPLIED, "target": now}
+        twins = candidates.twins_now(correction.target, row)
+        updates[key] = {"state": state, "target": target.model_copy(update={"twins": twins})}
     return [
         c if c.state == State.UNDONE else c.model_copy(update=updates[c.target.id, c.target.sha256])
         for c in corrections
     ]
 
 
-def _with_edits(corrections: list[Correction], edits: Sequence[Edit], candidates: Candidates) -> list[Correction]:
-    for edit in edits:
-        for identity, change in edit.changes.items():
-            if row := candidates.by_id.get(identity):
-                target, state = candidates.target_of(row), State.APPLIED
-            else:  # It went between the edit and this commit.
-                nowhere = {"source": "", "member": "", "page": 0, "object": 0, "object_name": None, "sha256": ""}
-                target, state = Target.model_validate(nowhere | {"id": identity, "box": [0] * 4}), State.SHAPE_MISSING
-            corrections.append(Correction(edit=edit.name, made=edit.made, target=target, change=change, state=state))
-    undone = {name for edit in edits for name in edit.undoes}
-    return [c.model_copy(update={"state": State.UNDONE}) if c.edit in undone else c for c in corrections]
-
-
 def _stamp(change: Change | None) -> int | None:
-    """Odd for a row that is excluded."""
-    return None if change is None else hash63(change.model_dump_json()) & ~3 | 2 | bool(change.exclude)
+    """What a row keeps of its corrections, to tell when they change. It is never 0 or 1, and is odd if excluded."""
+    if change is None:
+        return None
+    return hash63(change.model_dump_json()) // 4 * 4 + (3 if change.exclude else 2)
 
 
 def _correct_part(

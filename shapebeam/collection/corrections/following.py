@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from difflib import SequenceMatcher
+from posixpath import basename
 from typing import Any
 
 import pyarrow as pa
@@ -30,15 +32,14 @@ class Candidates:
         twins = [rows[0]["id"] for file, rows in self._files[row["sha256"], row["page"]].items() if file != _file(row)]
         return Target(**{name: row[name] for name in Target.model_fields if name != "twins"}, twins=twins)
 
-    def follow(self, target: Target, taken: Collection[int]) -> Row | State:
+    def follow(self, target: Target, had_shape: bool, taken: Collection[int]) -> Row | State:
         """Its row now, or why it has none. The rows that are `taken` have corrections of their own."""
         same = self.by_id.get(target.id)
-        files = self._files.get((target.sha256, target.page), {})
         if same and same["sha256"] == target.sha256:
-            is_unchanged = same["box"] == target.box or same["method"] == "outline"
-            return same if is_unchanged else _among(files[_file(same)], target) or State.SHAPE_MISSING
-        twins = set(target.twins)
-        for rows in (rows for rows in files.values() if twins.isdisjoint(row["id"] for row in rows)):
+            if same["box"] == target.box or same["method"] == "outline":
+                return same
+            return _among(self._files[target.sha256, target.page][_file(same)], target) or State.SHAPE_MISSING
+        for rows in self._renamed(target, had_shape):
             if (found := _among(rows, target)) and found["id"] not in taken:
                 return found
         # Other specimens of a file of outlines may have changed.
@@ -47,11 +48,39 @@ class Candidates:
             return found
         return State.PICTURE_CHANGED if same or namesakes else State.SHAPE_MISSING
 
+    def twins_now(self, target: Target, own: Row | None) -> list[int]:
+        """A new copy counts only in place of a twin that is gone. Otherwise it may be the first half of a move."""
+        twins, others = self._copies(target)
+        others = [rows for rows in others if own is None or _file(rows[0]) != _file(own)]
+        return [rows[0]["id"] for rows in (*twins, *others)][: len(target.twins)]
+
+    def _renamed(self, target: Target, had_shape: bool) -> list[list[Row]]:
+        """The files that may be its own under another name, the likeliest first."""
+        twins, others = self._copies(target)
+        if len(twins) + len(others) <= len(target.twins):  # A file is gone, and any new name may be a twin's.
+            name = basename(target.member)
+            others = [rows for rows in others if had_shape and basename(rows[0]["member"]) == name]
+        return sorted(others, key=lambda rows: _likeness(rows[0], target), reverse=True)
+
+    def _copies(self, target: Target) -> tuple[list[list[Row]], list[list[Row]]]:
+        """The rows of each file with its content: of those that it knows as twins, and of the others."""
+        known, twins, others = set(target.twins), [], []
+        for rows in self._files.get((target.sha256, target.page), {}).values():
+            if any(row["id"] in known for row in rows):
+                twins.append(rows)
+            else:
+                others.append(rows)
+        return twins, others
+
+
+def _likeness(row: Row, target: Target) -> float:
+    return SequenceMatcher(None, f"{row['source']}/{row['member']}", f"{target.source}/{target.member}", False).ratio()
+
 
 def concerned(table: pa.Table, ids: pa.Array, digests: pa.Array, members: pa.Array) -> pa.Array:
     """Which rows are candidates for corrections with these ids, contents and members."""
-    tests = (pc.is_in(table[name], values) for name, values in (("id", ids), ("sha256", digests), ("member", members)))
-    return pc.or_(next(tests), pc.or_(*tests))
+    by_id_or_content = pc.or_(pc.is_in(table["id"], ids), pc.is_in(table["sha256"], digests))
+    return pc.or_(by_id_or_content, pc.is_in(table["member"], members))
 
 
 def _file(row: Row) -> tuple[str, str, int]:

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from shapebeam.base.errors import ShapebeamError
 from shapebeam.base.reasons import INCOMPLETE, PASSING
-from shapebeam.collection.corrections.applying import Corrected, apply_corrections
+from shapebeam.collection.corrections.applying import Corrected, apply_corrections, with_edits
 from shapebeam.collection.corrections.journal import read_corrections, write_corrections
 from shapebeam.collection.index.shards import SMALL_SHARD, ShardTask, plan_shards
 from shapebeam.collection.planning.changes import Changes, refuse_large_loss
@@ -97,9 +97,10 @@ class NextVersion:
 
     def _correct(self) -> None:
         plan = self._plan
-        done = apply_corrections(
-            plan.store, self._parts, read_corrections(plan.store, self._base), plan.edits, plan.sources
-        )
+        # This run may rename or replace the files that were edited. After a repair, only its parts have every row.
+        edited = self._base.all_parts if self._base and not plan.lost else self._parts
+        corrections = with_edits(plan.store, edited, read_corrections(plan.store, self._base), plan.edits)
+        done = apply_corrections(plan.store, self._parts, corrections, plan.sources)
         tasks = [Revision((Piece(part),), plan.recipe, stale=MODEL_COLUMNS, compute=True) for part in done.reshaped]
         computed = self._workers.revise(tasks)
         self.task_names += computed
@@ -170,7 +171,9 @@ class NextVersion:
     def summaries(self) -> tuple[LabelReport, ShapeCounts]:
         """Raises ShapebeamError if a catalogue fits no row."""
         sources = list(map(self._labelling, self._plan.sources))
-        labels, shapes = report_rows(self._plan.store.tables(self._parts, columns_needed(sources)), sources)
+        store, columns = self._plan.store, columns_needed(sources)
+        shown, excluded = store.tables(self._parts, columns), store.tables(self._corrected.excluded, columns)
+        labels, shapes = report_rows(shown, sources, excluded)
         if self._base and not self._plan.allow_drop:
             self._check_matches(self._base.labels, labels)
         unread = {location for s in sources if s.catalogues_stamp == UNREAD for location in s.labelling.labels}

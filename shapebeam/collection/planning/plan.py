@@ -33,8 +33,14 @@ class Plan:
     """
 
     def __init__(
-        self, store: Store, base: Manifest | None, sources: Sequence[Source], options: CollectionOptions
+        self,
+        store: Store,
+        base: Manifest | None,
+        sources: Sequence[Source],
+        options: CollectionOptions,
+        as_recorded: bool = False,
     ) -> None:
+        """`as_recorded` is for a job that looks at no source, and so leaves even changed catalogues for later."""
         self.store, self.base, self.allow_drop = store, base, options.allow_drop
         self.recipe, self.model = _recipe(base, options)
         self.index_memory = base.index_memory if base else None
@@ -45,10 +51,10 @@ class Plan:
             self.keep_days = options.keep_days
 
         self.trouble: list[str] = []
-        self.unreachable: set[str] = set()
+        self.unreachable = {source.key for source in sources} if as_recorded else set()
         """The keys of sources whose catalogues or annotations are out of reach. Their rows stay as they are."""
         stamps = Stamps()
-        self.sources = with_folder_labels([self._renewed(source, stamps) for source in sources])
+        self.sources = with_folder_labels([s if as_recorded else self._renewed(s, stamps) for s in sources])
 
         self.scans: list[Scan] = []
         self.delivered: dict[Place, bool] = {}
@@ -59,6 +65,8 @@ class Plan:
         """Files of shards that must be built again."""
         self.failures = [Failure(**row) for row in store.table(base.failures).to_pylist()] if base else []
         self.edits = waiting_edits(store) if base else []
+        self.has_other_corrections = False
+        """Whether the base names other corrections than its rows have."""
         self._database = Database()
         self.ledger = Ledger(self._database, store, base.ledger if base else ())
         self.has_older_format = base is not None and any(part.format < FORMAT for part in base.features)
@@ -105,7 +113,10 @@ class Plan:
 
     @property
     def changes_nothing(self) -> bool:
-        return self.keeps_settings and not (self.ledger.is_changed or self.lost or self.has_older_format or self.edits)
+        is_corrected = self.edits or self.has_other_corrections
+        return self.keeps_settings and not (
+            self.ledger.is_changed or self.lost or self.has_older_format or is_corrected
+        )
 
     def skipped(self) -> Counter[str]:
         return (
