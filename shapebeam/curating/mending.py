@@ -12,7 +12,7 @@ from shapebeam.geometry.raster import draw
 from shapebeam.geometry.rings import Shape
 from shapebeam.geometry.trace import trace
 from shapebeam.silhouettes.cutout import disc, without_holes
-from shapebeam.silhouettes.pictures import Picture, in_colour, resized
+from shapebeam.silhouettes.pictures import DETAIL, FINEST, Picture, in_colour, resized
 
 _SIDE = 1600
 _LIKE = 16  # Levels of Lab by which a colour may differ from the one that was clicked.
@@ -29,20 +29,54 @@ class Stroke(BaseModel):
 
 
 def mended(shape: Shape, size: tuple[int, int], picture: Picture | None, strokes: Sequence[Stroke]) -> Shape:
-    zoom = min(_SIDE / max(size), 2)
-    width, height = (max(round(side * zoom), 1) for side in size)
-    mask, colours = (draw([ring * zoom for ring in shape], width, height) > 127).view(np.uint8), None
+    """It works on the shape's surroundings only, so that a small object on a large plate keeps its detail."""
+    whole, window = np.array([(0, 0), size]), _surroundings(shape, size, strokes)
+    result = _mended_within(window, shape, size, picture, strokes)
+    if not result:
+        return result
+    points = np.concatenate(result)
+    is_cut_off = (np.abs([points.min(0), points.max(0)] - window) < 2) & (window != whole)
+    return _mended_within(whole, shape, size, picture, strokes) if is_cut_off.any() else result
+
+
+def detail_needed(shape: Shape, size: tuple[int, int], strokes: Sequence[Stroke]) -> int:
+    """How many pixels a side the picture should be read at."""
+    first, last = _surroundings(shape, size, strokes)
+    return min(int(DETAIL * max(size) / max(last - first)), FINEST)
+
+
+def _surroundings(shape: Shape, size: tuple[int, int], strokes: Sequence[Stroke]) -> Array:
+    """The first and last corner of a window that has the shape and the strokes, with room around them."""
+    points = np.concatenate([*shape, *(stroke.points for stroke in strokes)]).clip(0, size)
+    room = np.ptp(points, axis=0).max() / 2 + max((stroke.radius for stroke in strokes), default=0) + 4
+    return np.array([points.min(0) - room, points.max(0) + room]).clip(0, size).astype(int)
+
+
+def _mended_within(
+    window: Array, shape: Shape, size: tuple[int, int], picture: Picture | None, strokes: Sequence[Stroke]
+) -> Shape:
+    corner, sides = window[0], window[1] - window[0]
+    zoom = min(_SIDE / sides.max(), 2)
+    width, height = (max(round(side * zoom), 1) for side in sides)
+    mask = (draw([((ring - corner) * zoom).astype(np.float32) for ring in shape], width, height) > 127).view(np.uint8)
+    colours = None
     for stroke in strokes:
-        points = (np.array(stroke.points) * zoom).clip(0, (width - 1, height - 1)).astype(np.int32)
+        points = ((stroke.points - corner) * zoom).clip(0, (width - 1, height - 1)).astype(np.int32)
         if stroke.tool == "brush" or picture is None:
             thickness = int(np.clip(2 * stroke.radius * zoom, 1, _SIDE))
             cv2.polylines(mask, [np.r_[points, points[-1:]]], False, (int(stroke.adds),), thickness)
             continue
         if colours is None:
-            pixels = cv2.medianBlur(in_colour(resized(picture.pixels, (height, width))), 5)
-            colours = cv2.cvtColor(pixels, cv2.COLOR_RGB2LAB)
+            colours = _colours(picture, window / size, (height, width))
         mask[_alike_around(colours, mask == stroke.adds, tuple(points[0].tolist()), stroke.adds)] = stroke.adds
-    return [(ring / zoom).astype(np.float32) for ring in trace(mask)]
+    return [(ring / zoom + corner).astype(np.float32) for ring in trace(mask)]
+
+
+def _colours(picture: Picture, shares: Array, size: tuple[int, int]) -> Array:
+    """In Lab, of the window whose corners lie at these shares of the picture."""
+    (left, top), (right, bottom) = (shares * picture.pixels.shape[1::-1]).round().astype(int)
+    pixels = picture.pixels[top : max(bottom, top + 1), left : max(right, left + 1)]
+    return cv2.cvtColor(cv2.medianBlur(in_colour(resized(pixels, size)), 5), cv2.COLOR_RGB2LAB)
 
 
 def _alike_around(colours: Array, is_done: Array, start: tuple[int, int], is_object: bool) -> Array:

@@ -50,25 +50,33 @@ def _segmentation(shape: Shape, width: int, height: int) -> Any:
 
 def tps(collection: Collection, positions: Array) -> bytes:
     """With y up from the foot of the picture, as tpsDig has it."""
+    units = set(collection.table(["unit"])["unit"].take(positions).unique().to_pylist()) - {None, "px", "coordinates"}
+    if len(units) > 1:
+        named = " and ".join(sorted(units))
+        raise UsageError(f"TPS has no units, and these shapes are in {named}; add --where size_unit={min(units)}")
     lines = []
     for row, shape in _each(collection, positions, ["height", "scale", "unit"]):
         lines += ["LM=0", f"OUTLINES={len(shape)}"]
         for ring in shape:
             lines += [f"POINTS={len(ring)}", *(f"{x:.7g} {(row['height'] or 0) - y:.7g}" for x, y in ring.tolist())]
         keys = {"IMAGE": row["member"], "ID": row["object_name"] or caption(row), "COMMENT": row["label"]}
-        keys["SCALE"] = row["unit"] not in (None, "px", "coordinates") and f"{row['scale']:.9g}"
+        if row["unit"] not in (None, "px", "coordinates"):
+            keys["SCALE"] = f"{row['scale']:.9g}"
         lines += [f"{name}={' '.join(value.replace('=', ' ').split())}" for name, value in keys.items() if value]
     return "\r\n".join([*lines, ""]).encode()
 
 
 def points(collection: Collection, positions: Array) -> bytes:
-    """The outer outline of each shape's largest part."""
-    rows = (
-        (f"#{row['id']}", caption(row), row["label"], number, float(f"{x:.7g}"), float(f"{y:.7g}"))
-        for row, shape in _each(collection, positions, [])
-        for number, (x, y) in enumerate(shape[0].tolist(), 1)
-    )
-    return csv_bytes(["id", "caption", "label", "point", "x", "y"], rows)
+    """The outer outline of each shape's largest part, in the unit of its sizes."""
+
+    def lines() -> Iterator[tuple[object, ...]]:
+        for row, shape in _each(collection, positions, ["scale", "unit"]):
+            outline = shape[0].astype(float) * (row["scale"] or 1)
+            for number, point in enumerate(outline.tolist(), 1):
+                x, y = (float(f"{value:.7g}") for value in point)
+                yield f"#{row['id']}", caption(row), row["label"], number, x, y, row["unit"]
+
+    return csv_bytes(["id", "caption", "label", "point", "x", "y", "unit"], lines())
 
 
 SHAPE_WRITERS: dict[str, Callable[[Collection, Array], bytes]] = {"coco": coco, "tps": tps, "points": points}

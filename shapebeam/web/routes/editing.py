@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, HTTPException
 
 from shapebeam.base.errors import BadInput, UsageError
 from shapebeam.curating.listing import in_words
-from shapebeam.curating.mending import mended
+from shapebeam.curating.mending import detail_needed, mended
 from shapebeam.outlines.outline import Outline
 from shapebeam.rendering import originals
 from shapebeam.schemas.captions import PLACE, caption
@@ -46,7 +46,8 @@ def edit(library: Editable, version: Newest, wish: models.Wish) -> models.Edited
     if change == Change():
         raise UsageError("the edit changes nothing")
     made = library.edit(dict.fromkeys(wish.ids, change))
-    version.waiting = (*version.waiting, made)
+    if made not in version.waiting:  # Another request may have put it there already.
+        version.waiting = (*version.waiting, made)
     return models.Edited(edit=made.name, rows=version.rows(positions[:500]))
 
 
@@ -61,14 +62,13 @@ def undo(library: Editable, version: Newest, name: str) -> models.Edited:
 @routes.post("/shapes/{id}/mend")
 def mend(_: Editable, version: Newest, position: Position, strokes: models.Strokes) -> list[list[list[float]]]:
     """The rings that the shape would have after these strokes. Nothing is stored."""
-    (row,), (shape,) = (
-        version.collection.rows(position, [*originals.COLUMNS, "width", "height"]),
-        version.shapes(position),
-    )
+    (row,) = version.collection.rows(position, [*originals.COLUMNS, "width", "height"])
     if not row["width"]:
         raise UsageError("an outline has no picture to mend it on; correct its file")
-    picture = originals.original_picture(row, 1000) if any(s.tool == "click" for s in strokes.strokes) else None
-    rings = mended(shape, (row["width"], row["height"]), picture, strokes.strokes)
+    (shape,), size, picture = version.shapes(position), (row["width"], row["height"]), None
+    if any(stroke.tool == "click" for stroke in strokes.strokes):
+        picture = originals.original_picture(row, detail_needed(shape, size, strokes.strokes))
+    rings = mended(shape, size, picture, strokes.strokes)
     return [ring.astype(float).round(2).tolist() for ring in rings]
 
 
