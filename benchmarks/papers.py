@@ -12,12 +12,13 @@ from shapebeam.base.progress import silent
 from shapebeam.descriptors.box import box_features
 from shapebeam.descriptors.corners import corners
 from shapebeam.evaluation.classification import wilks_lambda
+from shapebeam.evaluation.protocols import repeated_splits
 from shapebeam.evaluation.retrieval import measure_retrieval
 from shapebeam.geometry.contour import resample
 from shapebeam.geometry.rings import Shape, rotation, transformed
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.learning.data import read_labelled
-from shapebeam.learning.tuning import tune_method
+from shapebeam.learning.tuning import all_distances, tune_method
 from shapebeam.matching.cid import cid
 from shapebeam.searching.ranking import Ranking
 
@@ -64,6 +65,18 @@ def boxes(bench: Bench) -> None:
             hits.top_10_hits,
             hits.bulls_eye,
         )
+
+
+def boxes_among_all(bench: Bench) -> None:
+    """The paper's tenth hit is right for half of the queries, which ten shapes a class would hardly allow."""
+    data = read_labelled(bench.collection("mpeg7"), ["boxes"])
+    plain, hits = all_distances("boxes", data.features, {}), []
+    for test in repeated_splits(data, "50/50", 10, 0):
+        train = data.take(np.flatnonzero(~test))
+        tuned = all_distances("boxes", data.features, tune_method("boxes", train.features, train.labels))
+        found = (data.labels[distances[test].argsort(1)[:, :10]] for distances in (plain, tuned))
+        hits.append([(labels == data.labels[test, None]).sum() for labels in found])
+    show("Box descriptor, the test half among all 1,400: top-10 hits untuned, tuned", *np.mean(hits, 0))
 
 
 def contexts(bench: Bench) -> None:
@@ -123,4 +136,14 @@ def corner_correlation(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    main(boxes, contexts, inner_distance, distance_statistics, cascade, corner_correlation, scn_mpeg7, scn_leaves)
+    main(
+        boxes,
+        boxes_among_all,
+        contexts,
+        inner_distance,
+        distance_statistics,
+        cascade,
+        corner_correlation,
+        scn_mpeg7,
+        scn_leaves,
+    )

@@ -65,15 +65,15 @@ def test_the_docs_examples_run(page, tmp_path, monkeypatch, cli):
 
 
 def test_the_tutorial_shows_what_happens(tmp_path, monkeypatch, cli):
-    """Numbers with decimals or degrees may differ a little between processors."""
+    """But for its numbers, which may differ a little between processors."""
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "examples/make_photos.py"))
     steps = re.findall(r"\$ shapebeam (?!serve)(.*)\n([^$`]*)", (ROOT / "docs/tutorial.md").read_text())
     assert len(steps) == 5
     for command, shown in steps:
         result = cli(*shlex.split(command))
-        ours, theirs = (re.sub(r"\d+(\.\d+|°|%)", "", text).split() for text in (result.err + result.out, shown))
-        assert ours[:14] == theirs[:14]
+        ours, theirs = (re.sub(r"\d[\d.]*", "", text).split() for text in (result.err + result.out, shown))
+        assert ours == theirs
 
 
 def test_the_docs_links_lead_somewhere():
