@@ -10,19 +10,20 @@ import cv2
 import numpy as np
 import pyarrow as pa
 
+from shapebeam.base.arrays import Array
 from shapebeam.base.errors import BadInput, ShapebeamError
 from shapebeam.collection.corrections.following import overlap
 from shapebeam.collection.snapshot import Collection
 from shapebeam.curating.from_sheet import Found
 from shapebeam.geometry.raster import draw
-from shapebeam.geometry.rings import Shape
+from shapebeam.geometry.rings import Shape, signed_area
 from shapebeam.geometry.trace import trace
 from shapebeam.schemas.corrections import Change
 from shapebeam.schemas.manifest import Part
 from shapebeam.schemas.settings import Source
 from shapebeam.silhouettes.given import GivenMasks
 from shapebeam.silhouettes.objects import each_object, placed
-from shapebeam.silhouettes.pictures import Picture
+from shapebeam.silhouettes.pictures import Picture, resized
 from shapebeam.sources.finding import all_entries, find_files
 from shapebeam.sources.kinds import Kind, kind_of, stem_of
 from shapebeam.sources.masks.companions import MASK_LIST, ListedMasks, bytes_of
@@ -133,16 +134,18 @@ def _compare(mask: bytes, rows: list[_Row], pictures: _Pictures) -> tuple[dict[i
         raise _UnclearError(f"shows one object of {len(rows)}; give `shapebeam segment` --objects all")
     boxes = [cv2.boundingRect(np.concatenate(piece.shape)) for piece in pieces]
     piece_of = _paired(rows, boxes) if len(rows) > 1 else {rows[0]["id"]: 0}
+    drawn = draw([ring for piece in pieces for ring in piece.shape], frame.width, frame.height)
+    specks = (resized(cutout.mask, drawn.shape) > 0) & (drawn < 128)
     changes = {}
     for row in rows:
-        if row["id"] not in piece_of:
-            if not row["is_excluded"]:
-                changes[row["id"]] = Change(exclude=True)
-            continue
         # A mask that nobody touched must not undo a correction that was made elsewhere.
-        new = pieces[piece_of[row["id"]]].shape
-        if all(_differs(old, new) for old in pictures.shapes(row)):
-            changes[row["id"]] = Change(shape=[ring.tolist() for ring in new])
+        earlier = [_without(specks, shape) for shape in pictures.shapes(row)]
+        if row["id"] in piece_of:
+            new = pieces[piece_of[row["id"]]].shape
+            if all(_differs(old, new) for old in earlier if old):
+                changes[row["id"]] = Change(shape=[ring.tolist() for ring in new])
+        elif all(earlier) and not row["is_excluded"]:
+            changes[row["id"]] = Change(exclude=True)
     return changes, [box for number, box in enumerate(boxes) if number not in piece_of.values()]
 
 
@@ -160,6 +163,18 @@ def _paired(rows: list[_Row], boxes: Sequence[Sequence[int]]) -> dict[int, int]:
         if identity not in pairs and number not in pairs.values():
             pairs[identity] = number
     return pairs
+
+
+def _without(specks: Array, shape: Shape) -> Shape:
+    """Parts that are in the mask, but too small or thin to be read from it, were not erased."""
+
+    def is_speck(ring: Array) -> bool:
+        left, top, width, height = cv2.boundingRect(ring.clip(0))
+        window = specks[top : top + height, left : left + width]
+        inside = draw([ring - np.array([left, top], np.float32)], *window.shape[::-1]) > 127
+        return bool(window[inside].sum() >= 0.5 * inside.sum())
+
+    return [ring for ring in shape if signed_area(ring) < 0 or not is_speck(ring)]
 
 
 def _differs(old: Shape, new: Shape) -> bool:

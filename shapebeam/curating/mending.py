@@ -8,18 +8,17 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from shapebeam.base.arrays import Array
+from shapebeam.curating.clicks import added_by_click, removed_by_click
 from shapebeam.geometry.raster import draw
 from shapebeam.geometry.rings import Shape
 from shapebeam.geometry.trace import trace
-from shapebeam.silhouettes.cutout import disc, without_holes
 from shapebeam.silhouettes.pictures import DETAIL, FINEST, Picture, in_colour, resized
 
 _SIDE = 1600
-_LIKE = 16  # Levels of Lab by which a colour may differ from the one that was clicked.
 
 
 class Stroke(BaseModel):
-    """In the picture's pixels. A click takes in all of one colour around its first point."""
+    """In the picture's pixels. A click takes in what is alike around its first point."""
 
     model_config = ConfigDict(allow_inf_nan=False)
     tool: Literal["brush", "click"]
@@ -59,7 +58,7 @@ def _mended_within(
     zoom = min(_SIDE / sides.max(), 2)
     width, height = (max(round(side * zoom), 1) for side in sides)
     mask = (draw([((ring - corner) * zoom).astype(np.float32) for ring in shape], width, height) > 127).view(np.uint8)
-    colours = None
+    colours, is_whole = None, tuple(sides) == size
     for stroke in strokes:
         points = ((stroke.points - corner) * zoom).clip(0, (width - 1, height - 1)).astype(np.int32)
         if stroke.tool == "brush" or picture is None:
@@ -68,7 +67,11 @@ def _mended_within(
             continue
         if colours is None:
             colours = _colours(picture, window / size, (height, width))
-        mask[_alike_around(colours, mask == stroke.adds, tuple(points[0].tolist()), stroke.adds)] = stroke.adds
+        start, is_done = tuple(points[0].tolist()), mask == stroke.adds
+        if stroke.adds:
+            mask[added_by_click(colours, is_done, start, is_whole, round(stroke.radius * zoom))] = 1
+        else:
+            mask[removed_by_click(colours, is_done, start)] = 0
     return [(ring / zoom + corner).astype(np.float32) for ring in trace(mask)]
 
 
@@ -77,14 +80,3 @@ def _colours(picture: Picture, shares: Array, size: tuple[int, int]) -> Array:
     (left, top), (right, bottom) = (shares * picture.pixels.shape[1::-1]).round().astype(int)
     pixels = picture.pixels[top : max(bottom, top + 1), left : max(right, left + 1)]
     return cv2.cvtColor(cv2.medianBlur(in_colour(resized(pixels, size)), 5), cv2.COLOR_RGB2LAB)
-
-
-def _alike_around(colours: Array, is_done: Array, start: tuple[int, int], is_object: bool) -> Array:
-    """The region of about the clicked colour, as far as what is on the right side already."""
-    fence, flags = np.pad(is_done.view(np.uint8), 1), 4 | cv2.FLOODFILL_MASK_ONLY | cv2.FLOODFILL_FIXED_RANGE | 2 << 8
-    cv2.floodFill(colours, fence, start, (0,), (2 * _LIKE, _LIKE, _LIKE), (2 * _LIKE, _LIKE, _LIKE), flags)
-    region = (fence[1:-1, 1:-1] == 2).view(np.uint8)
-    # The pixels at its edge are of mixed colours, and would stay behind as a thin line.
-    near = cv2.dilate(region, disc(2)) > 0
-    closed = cv2.morphologyEx(region | is_done, cv2.MORPH_CLOSE, disc(3)) > 0
-    return np.asarray(((without_holes(region) if is_object else region) > 0) | (near & closed))

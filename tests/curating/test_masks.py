@@ -4,7 +4,9 @@ from helpers import area_of, blob, column, encoded, extracted, features, filled,
 
 import shapebeam
 from shapebeam import ShapebeamError
+from shapebeam.collection.corrections.journal import record
 from shapebeam.collection.snapshot import Collection
+from shapebeam.collection.store import Store
 from shapebeam.curating.from_masks import changes_in_masks
 from shapebeam.curating.mending import Stroke, mended
 from shapebeam.geometry.rings import signed_area
@@ -40,6 +42,13 @@ def test_an_untouched_mask_undoes_no_correction(plate):
     assert changes(plate, masks(plate, *BARS, ROUND)) == ({}, [])
 
 
+def test_an_object_that_is_too_small_to_be_read_from_a_mask_is_not_taken_for_erased(plate):
+    dot, rightmost = blob(330, 130, 3), max(features(plate).to_dict("records"), key=lambda row: row["box"][0])
+    record(Store.at(plate), {int(rightmost["id"]): Change(shape=[dot.tolist()])})
+    shapebeam.reindex(plate)
+    assert changes(plate, masks(plate, *BARS, dot)) == ({}, [])
+
+
 def test_what_is_not_a_mask_of_the_plate_is_refused(plate):
     with pytest.raises(ShapebeamError, match="the picture itself"):
         changes(plate, plate.parent / "in")
@@ -65,3 +74,17 @@ def test_a_click_takes_in_an_object_that_is_much_larger_than_the_shape():
     speck, click = np.float32(blob(200, 150, 5)), Stroke(tool="click", adds=True, points=[(210, 150)])
     (ring,) = mended([speck], (400, 300), Picture(filled(blob()), 400, 300), [click])
     assert signed_area(ring) == pytest.approx(area_of(blob()), rel=0.02)
+
+
+def test_a_click_takes_in_a_striped_part_and_never_the_backdrop():
+    stripes = np.where(np.arange(300)[:, None, None] // 10 % 2, (230, 120, 20), (30, 20, 20))
+    picture = Picture(np.where(filled(blob())[..., None], stripes, (90, 160, 90)).astype(np.uint8), 400, 300)
+    half = [np.float32(np.minimum(blob(), (200, 300)))]
+
+    def area_after(point):
+        return sum(
+            map(signed_area, mended(half, (400, 300), picture, [Stroke(tool="click", adds=True, points=[point])]))
+        )
+
+    assert area_after((240, 155)) == pytest.approx(area_of(blob()), rel=0.03)
+    assert area_after((110, 150)) == pytest.approx(area_of(half[0]) + np.pi * 10**2, rel=0.03)
