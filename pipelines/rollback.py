@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from shapebeam.base.errors import ShapebeamError
 from shapebeam.base.progress import silent
 from shapebeam.base.storage import Location
-from shapebeam.collection.corrections.journal import read_corrections, write_corrections
+from shapebeam.collection.corrections.journal import are_corrections_whole, read_corrections, write_corrections
 from shapebeam.collection.planning.plan import Plan
 from shapebeam.collection.store import Store
 from shapebeam.collection.transaction import Result, Transaction
@@ -35,14 +35,22 @@ def rollback(collection: Location, version: int | None = None) -> Report:
             raise ShapebeamError(f"version {wanted} is not whole: {lost} is lost")
         transaction.action = f"rollback to {wanted}"
         old = old.replaced(format=FORMAT, version=base.version, keep_days=base.keep_days)
-        if old.corrections != base.corrections:
-            if (old.ledger, old.sources, old.recipe) != (base.ledger, base.sources, base.recipe):
+        if old.corrections != base.corrections and are_corrections_whole(store, base):
+            if not _differ_only_in_corrections(store, wanted, base):
                 return _with_present_corrections(transaction, old)
             old = _with_later_edits_undone(store, old, base)
         manifest = old.replaced(version=base.version + 1, created=datetime.now(UTC), action=transaction.action)
         return transaction.commit_version(Result("committed", manifest))
 
     return Transaction("rollback", store).run(attempt)
+
+
+def _differ_only_in_corrections(store: Store, version: int, base: Manifest) -> bool:
+    old, since = store.manifest(version), (later for later in store.versions() if later > version)
+    if (old.ledger, old.sources, old.recipe) == (base.ledger, base.sources, base.recipe):
+        return True
+    # Any commit rewrites the ledger of an older format.
+    return all(store.manifest(later).action == "correct" for later in since)
 
 
 def _with_present_corrections(transaction: Transaction, old: Manifest) -> Result:

@@ -38,6 +38,11 @@ def verify(
     def attempt(transaction: Transaction) -> Result:
         base = transaction.current()
         broken = _not_restored(store, base, {finding.path for finding in findings})
+        if base.corrections and base.corrections.path in broken:
+            raise ShapebeamError(
+                f"the corrections cannot be computed again; restore {store / base.corrections.path} from a backup, "
+                "or return to an earlier version's with `shapebeam rollback`"
+            )
         lost_tables = {path for path in broken if not is_of_index(path)}
         with Plan(
             store, _without(store, base, lost_tables), base.sources, CollectionOptions(allow_drop=allow_drop)

@@ -1,5 +1,7 @@
 """Corrections through whatever else happens to a collection."""
 
+import shutil
+
 import pytest
 from helpers import features, png, write
 
@@ -66,3 +68,14 @@ def test_correcting_does_not_depend_on_the_catalogue(out, tmp_path):
     catalogue.write_text("half written")
     correct_by(out, "member,exclude\na.png,no\n")
     assert labels(out)["pots/a.png"] == "cup"
+
+
+def test_lost_corrections_are_not_papered_over(out):
+    correct_by(out, "member,label\na.png,jug\n")
+    correct_by(out, "member,label\nb.png,axe\n")
+    (out / Store.at(out).current().corrections.path).unlink()
+    shutil.rmtree(out / "corrections")
+    with pytest.raises(shapebeam.ShapebeamError, match="from a backup"):
+        shapebeam.verify(out, repair=True)
+    shapebeam.rollback(out)
+    assert list(labels(out).values()) == ["jug", "pots", "pots"]

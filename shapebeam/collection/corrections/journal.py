@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pyarrow as pa
 
-from shapebeam.collection.store import Store
+from shapebeam.collection.store import Store, is_intact
 from shapebeam.schemas.corrections import CORRECTIONS, Change, Correction, Edit
 from shapebeam.schemas.manifest import Manifest, Part
 
@@ -40,6 +40,12 @@ def read_corrections(store: Store, manifest: Manifest | None) -> list[Correction
     if manifest is None or manifest.corrections is None:
         return []
     return list(map(Correction.model_validate, store.table(manifest.corrections).to_pylist(maps_as_pydicts="strict")))
+
+
+def are_corrections_whole(store: Store, manifest: Manifest) -> bool:
+    with suppress(FileNotFoundError):
+        return manifest.corrections is None or is_intact(manifest.corrections, store.read(manifest.corrections.path))
+    return False
 
 
 def write_corrections(store: Store, corrections: Sequence[Correction]) -> Part | None:
