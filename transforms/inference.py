@@ -9,7 +9,8 @@ from apache_beam.ml.inference.base import ModelHandler, RunInference
 
 from shapebeam.base.storage import Location
 from shapebeam.model.files import GENERAL, ModelFiles, model_location
-from shapebeam.model.predictor import Predictor, load_predictor
+from shapebeam.model.predictor import BasePredictor
+from shapebeam.model.shared import worker_predictor
 from shapebeam.stages.batch import Batch
 
 
@@ -39,13 +40,13 @@ class _Handler(ModelHandler):
         super().__init__()
         self._model, self._device = (location, fingerprint), device
 
-    def load_model(self) -> Predictor:
-        return load_predictor(model_location(self._model[0]), self._model[1], self._device)
+    def load_model(self) -> BasePredictor:
+        return worker_predictor(model_location(self._model[0]), self._model[1], self._device)
 
-    def run_inference(self, batch: Sequence[Batch], model: Predictor, inference_args: Any = None) -> list[Batch]:
+    def run_inference(self, batch: Sequence[Batch], model: BasePredictor, inference_args: Any = None) -> list[Batch]:
         return [self._infer(one, model) for one in batch]
 
-    def _infer(self, batch: Batch, model: Predictor) -> Batch:
+    def _infer(self, batch: Batch, model: BasePredictor) -> Batch:
         batch = batch.in_step()
         if batch.views is None:
             raise ValueError("RunSCN must come after AugmentRotations")

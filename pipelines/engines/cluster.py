@@ -11,6 +11,7 @@ import sys
 from functools import cached_property
 
 from shapebeam.base.errors import ShapebeamError
+from shapebeam.base.systems import is_windows
 
 WORKER_ENVIRONMENT = dict.fromkeys(
     ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
@@ -21,6 +22,8 @@ class LocalCluster:
     """Starts at once, in the background. It ends when it is closed or when the driver dies."""
 
     def __init__(self, workers: int) -> None:
+        if is_windows():
+            raise ShapebeamError("local workers need Linux or macOS; on Windows, leave out --runner dask or use WSL 2")
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "shapebeam.pipelines.engines.nodes", str(workers)],
             stdin=subprocess.PIPE,

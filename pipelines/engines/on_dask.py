@@ -58,9 +58,13 @@ class OnDask(Engine):
         return list(islice(tasks, _WAVE * self.workers))
 
     def pipeline(self, tasks: Sequence[Task], chain: Chain) -> Any:
-        from shapebeam.pipelines.engines.dask_runner import ClientRunner
+        import apache_beam as beam
 
-        pipeline = self._built(runner := ClientRunner(), tasks, chain)
+        from shapebeam.pipelines.engines.dask_runner import ClientRunner
+        from shapebeam.pipelines.engines.worker import on_ready_worker, this_process
+
+        first = beam.Map(on_ready_worker, this_process())
+        pipeline = self._built(runner := ClientRunner(), tasks, lambda created: chain(created | first))
         runner.client = self._client  # Only now, so that the imports above overlap with the workers' own.
         return pipeline
 

@@ -6,6 +6,7 @@ import numpy as np
 
 import shapebeam.pipelines.chains
 import shapebeam.pipelines.engines.dask_runner
+import shapebeam.pipelines.engines.worker
 import shapebeam.transforms  # noqa: F401
 from shapebeam.descriptors import DEFAULTS, compute
 from shapebeam.geometry.canvas import canvases

@@ -7,6 +7,7 @@ from typing import Self
 
 from shapebeam.base.errors import ShapebeamError
 from shapebeam.base.progress import Progress
+from shapebeam.base.systems import is_windows
 from shapebeam.collection.receipts import Receipts
 from shapebeam.pipelines.engines.engine import AnyTask, Chain, Engine, Task
 from shapebeam.pipelines.engines.in_process import InProcess
@@ -36,9 +37,9 @@ class Runner:
         self._dask: OnDask | None = None
         self.is_remote = bool(options.scheduler) or is_service
         if self.device == "cuda" and not self.is_remote:
-            from shapebeam.base.device import choose_device
+            from shapebeam.base.device import may_use_gpu
 
-            choose_device(self.device)
+            may_use_gpu(self.device)  # A missing card is an error before any work is done.
 
     def __enter__(self) -> Self:
         return self
@@ -58,7 +59,7 @@ class Runner:
 
     def isolate(self) -> None:
         """Run in other processes from now on, so that an input which crashes one is found and not fatal."""
-        if not self._service:
+        if not self._service and not is_windows():
             self.dask()
 
     def engine_for(self, seconds: Iterable[float]) -> Engine:
@@ -67,8 +68,8 @@ class Runner:
             return self._service
         if self._dask or self.options.wants_dask:
             return self.dask()
-        total = 0.0
-        for count, one in enumerate(seconds if self.options.runner == "auto" and self._cores > 1 else (), 1):
+        total, may_start_workers = 0.0, self.options.runner == "auto" and self._cores > 1 and not is_windows()
+        for count, one in enumerate(seconds if may_start_workers else (), 1):
             total += one
             if total > _WORTH_A_CLUSTER and count > 1:
                 return self.dask()

@@ -1,4 +1,4 @@
-"""glibc's allocator, in the processes that are shapebeam's own."""
+"""glibc's allocator, in the processes that are shapebeam's own, and in Dask's workers."""
 
 import ctypes
 import platform

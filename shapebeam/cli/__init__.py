@@ -9,6 +9,7 @@ import click
 
 from shapebeam.base.allocator import keep_freed_memory
 from shapebeam.base.errors import ShapebeamError, UsageError
+from shapebeam.base.systems import WINDOWS_NOTE, is_windows, restart_with_one_openmp
 from shapebeam.cli import analysing, building, curating, learning, reading
 
 
@@ -25,6 +26,9 @@ for _module in (building, reading, analysing, curating, learning):
 
 
 def main() -> None:
+    restart_with_one_openmp()
+    if is_windows():
+        click.echo(f"Note: {WINDOWS_NOTE}", err=True)
     # Threads that spin while they wait would take the cores from each other's libraries.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")

@@ -1,6 +1,8 @@
 """A model at work: shapes and their views in, the table's vectors out."""
 
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,8 @@ import torch
 from torch import Tensor
 
 from shapebeam.base.arrays import Array
-from shapebeam.base.device import choose_device, fast_precision, mixed_precision
+from shapebeam.base.device import choose_device, fast_precision, mixed_precision, running_on
+from shapebeam.base.steps import Steps
 from shapebeam.descriptors.spectra import signature_spectra
 from shapebeam.geometry.canvas import canvases
 from shapebeam.geometry.shapes import Shapes
@@ -21,8 +24,22 @@ from shapebeam.model.views import Views
 
 VIEWS = 36
 _CPU_VIEWS = 144  # In a step. A processor is fastest while that fits its cache, a GPU when it is given plenty.
-_GPU_BYTES_A_VIEW = 4 << 20  # A view takes 0.1 to 0.2 MB, which leaves room for 16 workers on one card.
+_GPU_BYTES_A_VIEW = 2 << 20  # A view takes 0.1 to 0.2 MB, so a step takes up to a tenth of the card.
 _CONTOURS_A_STEP = {"cpu": 32, "cuda": 512}
+
+
+class Inputs(NamedTuple):
+    """What the networks read of some shapes. The processor works it out, wherever they run."""
+
+    views: Views
+    signatures: Array
+    spectra: Array
+
+    @classmethod
+    def of(cls, shapes: Shapes, views: Views | None = None) -> "Inputs":
+        if not len(shapes):
+            return cls(Views(canvases(shapes), VIEWS), np.empty(0), np.empty(0))
+        return cls(views or Views(canvases(shapes), VIEWS), shapes.signatures, signature_spectra(shapes))
 
 
 class Embedded(NamedTuple):
@@ -55,49 +72,53 @@ def network_bytes(network: Embedder) -> bytes:
 class Model:
     def __init__(self, network: Embedder, device: str = "auto", precision: torch.dtype | None = None) -> None:
         self.device = choose_device(device)
-        self.network = network.to(self.device).eval()
-        self.precision = precision or fast_precision(self.device)
-        self.scn: Callable[[Tensor], Tensor] = TunedSCN(network.scn, self.device, self.precision)
-        self._step = _CPU_VIEWS
+        with running_on(self.device):
+            self.network = network.to(self.device).eval()
+            self.precision = precision or fast_precision(self.device)
+            self.scn: Callable[[Tensor], Tensor] = TunedSCN(network.scn, self.device, self.precision)
+        views = _CPU_VIEWS
         if self.device.type == "cuda":
-            self._step = torch.cuda.get_device_properties(self.device).total_memory // _GPU_BYTES_A_VIEW
+            views = torch.cuda.get_device_properties(self.device).total_memory // _GPU_BYTES_A_VIEW
+        self._view_steps = Steps(self.device, views)
+        self._contour_steps = Steps(self.device, _CONTOURS_A_STEP[self.device.type])
+        self._fusion_steps = Steps(self.device, sys.maxsize)
 
-    def view_features(self, views: Views) -> Iterator[Tensor]:
-        """SCN's output (shapes, views, 512), some shapes at a time. The step shrinks if a GPU runs out of memory."""
-        pictures, done = torch.from_numpy(views.canvases).to(self.device), 0
-        while done < len(pictures):
-            some = pictures[done : done + max(self._step // views.count, 1)]
-            try:
-                features = self.scn(turn(some, views.count, self.precision).flatten(0, 1))
-            except torch.OutOfMemoryError:
-                if len(some) == 1:
-                    raise
-                self._step = len(some) * views.count // 2
-                continue
-            done += len(some)
-            yield features.view(len(some), views.count, -1)
+    def embed(self, shapes: Shapes, views: Views | None = None) -> Embedded:
+        return self.run(Inputs.of(shapes, views))
 
     @torch.inference_mode()
-    def embed(self, shapes: Shapes, views: Views | None = None) -> Embedded:
-        network = self.network
-        if not len(shapes):
+    def run(self, inputs: Inputs) -> Embedded:
+        network, count = self.network, len(inputs.signatures)
+        if not count:
             sizes = (
                 (network.view_head.in_features,),
                 (3, network.view_head.out_features),
                 (network.fusion.out_features,),
             )
             return Embedded(*(np.empty((0, *size), np.float32) for size in sizes))
-        views = views or Views(canvases(shapes), VIEWS)
-        pooled = torch.cat([features.float().mean(1) for features in self.view_features(views)])
-        contours = [torch.from_numpy(array).to(self.device) for array in (shapes.signatures, signature_spectra(shapes))]
-        steps = zip(*(tensor.split(_CONTOURS_A_STEP[self.device.type]) for tensor in (pooled, *contours)), strict=True)
-        branches = torch.cat([network.branches(*step, precision=self.precision) for step in steps])
-        return Embedded(*(tensor.cpu().numpy() for tensor in (pooled, branches, network(branches))))
+        pooled = self.read_views(inputs.views, lambda features: features.mean(1))
+        branching = partial(network.branches, precision=self.precision)
+        branches = self._in_steps(self._contour_steps, branching, pooled, inputs.signatures, inputs.spectra)
+        return Embedded(pooled, branches, self._in_steps(self._fusion_steps, network, branches))
+
+    @torch.inference_mode()
+    def read_views(self, views: Views, head: Callable[[Tensor], Tensor]) -> Array:
+        """What `head` makes of SCN's output (shapes, views, 512), which it is given some shapes at a time."""
+
+        def work(pictures: Tensor) -> Tensor:
+            features = self.scn(turn(pictures, views.count, self.precision).flatten(0, 1))
+            return head(features.view(len(pictures), views.count, -1).float())
+
+        return self._in_steps(self._view_steps, work, views.canvases, cost=views.count)
 
     @torch.inference_mode()
     def point_features(self, shapes: Shapes) -> Array:
         """A unit vector for each of 64 points of each contour, for elastic matching."""
-        signatures = torch.from_numpy(shapes.signatures).to(self.device)
         with mixed_precision(self.device):
-            steps = [self.network.matching(some) for some in signatures.split(_CONTOURS_A_STEP[self.device.type])]
-        return torch.cat(steps).cpu().numpy()
+            return self._in_steps(self._contour_steps, self.network.matching, shapes.signatures)
+
+    def _in_steps(self, steps: Steps, network: Callable[..., Tensor], *arrays: Array, cost: int = 1) -> Array:
+        def work(some: slice) -> Array:
+            return network(*(torch.from_numpy(array[some]).to(self.device) for array in arrays)).cpu().numpy()
+
+        return np.concatenate(steps.run(work, len(arrays[0]), cost) or [work(slice(0))])

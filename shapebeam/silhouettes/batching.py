@@ -104,10 +104,10 @@ class Queue:
     def _improve(self, pages: list[Cutting]) -> None:
         chosen = [(page, maps) for page in pages if (maps := page.for_segmenter)]
         for name in {page.settings.segmenter for page, _ in chosen}:
-            from shapebeam.silhouettes.learned import segmenter
+            from shapebeam.silhouettes.learned import improve
 
             group = [(page, maps) for page, maps in chosen if page.settings.segmenter == name]
-            improved = segmenter(name, self._device)([(page.picture.pixels, maps) for page, maps in group])
+            improved = improve([(page.picture.pixels, maps) for page, maps in group], name, self._device)
             for (page, _), maps in zip(group, improved, strict=True):
                 page.note_segmenter(maps)
 

@@ -8,7 +8,10 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from shapebeam.base.device import choose_device, fast_precision
+from shapebeam.base.arrays import Array
+from shapebeam.base.device import choose_device, fast_precision, running_on
+from shapebeam.base.sharing import run_network
+from shapebeam.base.steps import Steps
 from shapebeam.silhouettes.maps import SIDE, WEIGHTS, Look, Maps
 from shapebeam.silhouettes.network import Network
 from shapebeam.silhouettes.pictures import in_colour, resized
@@ -17,14 +20,30 @@ _BATCH_PIXELS = {"cpu": 4 * SIDE**2, "cuda": 64 * SIDE**2}  # A processor is fas
 _LARGEST_LOOK, _TILE, _OVERLAP = 850**2, 512, 64
 
 
-@cache
-def load_network(device_name: str) -> Network:
-    device = choose_device(device_name)
-    with torch.device("meta"):
-        network = Network()
-    network.load_state_dict(safetensors.torch.load_file(WEIGHTS / "network.safetensors"), assign=True)
-    network.to(device=device, dtype=fast_precision(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return network.eval()
+class LoadedNetwork:
+    def __init__(self, device_name: str, precision: torch.dtype | None = None) -> None:
+        self._device = device = choose_device(device_name)
+        with torch.device("meta"):
+            network = Network()
+        network.load_state_dict(safetensors.torch.load_file(WEIGHTS / "network.safetensors"), assign=True)
+        with running_on(device):
+            network.to(device=device, dtype=precision or fast_precision(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network, self._steps = network.eval(), Steps(device, _BATCH_PIXELS[device.type])
+
+    @torch.inference_mode()
+    def __call__(self, pictures: Array) -> list[Maps]:
+        """Of uint8 RGB pictures (n, h, w, 3)."""
+
+        def work(some: slice) -> list[Maps]:
+            outputs = self.network(torch.from_numpy(pictures[some]).to(self._device))
+            subjects, others = (output.float().contiguous().cpu().numpy() for output in outputs)
+            return [Maps(subject, *rest) for subject, rest in zip(subjects, others, strict=True)]
+
+        steps = self._steps.run(work, len(pictures), cost=pictures.shape[1] * pictures.shape[2])
+        return [maps for step in steps for maps in step]
+
+
+load_network = cache(LoadedNetwork)
 
 
 def find_maps(looks: Sequence[Look], device_name: str) -> list[Maps]:
@@ -59,17 +78,15 @@ def _spans(length: int) -> list[slice]:
     return [slice(start, start + size) for start in starts]
 
 
-@torch.inference_mode()
 def _batched(looks: Sequence[Look], device_name: str) -> list[Maps]:
     """Looks of one size share batches."""
-    network, found = load_network(device_name), dict[int, Maps]()
-    device = network.head.weight.device
+    found: dict[int, Maps] = {}
     for size, group in groupby(sorted(range(len(looks)), key=lambda i: looks[i].size), lambda i: looks[i].size):
-        numbers, step = list(group), max(_BATCH_PIXELS[device.type] // (size[0] * size[1]), 1)
-        for start in range(0, len(numbers), step):
-            batch = numbers[start : start + step]
-            pictures = np.stack([in_colour(resized(looks[i].pixels, size)) for i in batch])
-            outputs = network(torch.from_numpy(pictures).to(device))
-            subjects, others = (output.cpu().float().contiguous().numpy() for output in outputs)
-            found |= {i: Maps(subject, *rest) for i, subject, rest in zip(batch, subjects, others, strict=True)}
+        numbers = list(group)
+        pictures = np.stack([in_colour(resized(looks[i].pixels, size)) for i in numbers])
+        found |= zip(numbers, run_network(_maps_of, device_name, pictures), strict=True)
     return [found[i] for i in range(len(looks))]
+
+
+def _maps_of(device_name: str, pictures: Array) -> list[Maps]:
+    return load_network(device_name)(pictures)

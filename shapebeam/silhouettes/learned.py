@@ -12,8 +12,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from shapebeam.base.arrays import Array
-from shapebeam.base.device import choose_device, fast_precision
+from shapebeam.base.device import choose_device, fast_precision, running_on
 from shapebeam.base.errors import ShapebeamError
+from shapebeam.base.sharing import run_network
+from shapebeam.base.steps import Steps
 from shapebeam.silhouettes.maps import WEIGHTS, Maps
 from shapebeam.silhouettes.pictures import in_colour, resized
 
@@ -23,6 +25,7 @@ GRID = 24
 _MEAN, _SPREAD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
 _SHARPNESS = (18, 7)  # Of the two ways in which a patch listens to those like it: to its part, and to its whole.
 _WIDTH, _ROUNDS, _CUES = 32, 4, 8
+_PHOTOS_A_STEP = 16
 
 
 class Backbone:
@@ -43,11 +46,12 @@ class Backbone:
         if not model.config.model_type.startswith("dinov2"):
             raise ShapebeamError(f"the segmenter must be a DINOv2 model, and {name} is {model.config.model_type}")
         self._model = model.to(device, fast_precision(device)).eval()
+        self.side: int = GRID * model.config.patch_size
 
     @torch.no_grad()
     def __call__(self, pictures: list[Array]) -> Tensor:
         """Unit vectors: for each picture that of the whole, and then its patches'."""
-        side, device = GRID * self._model.config.patch_size, self._model.device
+        side, device = self.side, self._model.device
         squares = torch.from_numpy(np.stack([in_colour(resized(pixels, (side, side))) for pixels in pictures]))
         batch = (squares.to(device) - torch.tensor(_MEAN, device=device)) / torch.tensor(_SPREAD, device=device)
         tokens = self._model(batch.permute(0, 3, 1, 2).to(self._model.dtype)).last_hidden_state
@@ -94,22 +98,42 @@ def _cues(prior: Tensor, alike: Tensor, like_whole: Tensor) -> Tensor:
 class Segmenter:
     def __init__(self, name: str, device: str) -> None:
         self._device = choose_device(device)
-        self._backbone, self._head = Backbone(name, self._device), Head()
+        self._head, self._steps = Head(), Steps(self._device, _PHOTOS_A_STEP)
         self._head.load_state_dict(safetensors.torch.load_file(WEIGHTS / "head.safetensors"))
-        self._head.to(self._device).eval()
+        with running_on(self._device):
+            self.backbone = Backbone(name, self._device)
+            self._head.to(self._device).eval()
 
     @torch.inference_mode()
-    def __call__(self, photos: list[tuple[Array, Maps]]) -> list[Maps]:
-        """Each photo's maps, with its subject found anew."""
-        tokens = self._backbone([pixels for pixels, _ in photos])
-        first = torch.from_numpy(np.stack([maps.subject for _, maps in photos])).to(self._device)
-        subjects = self._head(tokens, first).cpu().numpy()
-        return [
-            maps._replace(subject=subject, objects=resized(subject, maps.objects.shape))
-            for (_, maps), subject in zip(photos, subjects, strict=True)
-        ]
+    def __call__(self, pictures: list[Array], subjects: Array) -> Array:
+        """Better log-odds (n, h, w) of the pictures' subjects."""
+
+        def work(some: slice) -> Array:
+            first = torch.from_numpy(subjects[some]).to(self._device)
+            return np.asarray(self._head(self.backbone(pictures[some]), first).cpu())
+
+        return np.concatenate(self._steps.run(work, len(pictures)))
+
+
+def improve(photos: list[tuple[Array, Maps]], name: str | None, device: str) -> list[Maps]:
+    """Each photo's maps, with its subject found anew. Photos are resized here, so that a GPU is sent little."""
+    side = run_network(_side, device, name)
+    pictures = [resized(pixels, (side, side)) for pixels, _ in photos]
+    subjects = run_network(_subjects, device, name, pictures, np.stack([maps.subject for _, maps in photos]))
+    return [
+        maps._replace(subject=subject, objects=resized(subject, maps.objects.shape))
+        for (_, maps), subject in zip(photos, subjects, strict=True)
+    ]
+
+
+def _side(device: str, name: str | None) -> int:
+    return _segmenter(name, device).backbone.side
+
+
+def _subjects(device: str, name: str | None, pictures: list[Array], subjects: Array) -> Array:
+    return _segmenter(name, device)(pictures, subjects)
 
 
 @lru_cache(maxsize=1)
-def segmenter(name: str | None, device: str) -> Segmenter:
+def _segmenter(name: str | None, device: str) -> Segmenter:
     return Segmenter(name or DEFAULT, device)
