@@ -4,11 +4,11 @@ FROM python:3.11-slim-bookworm
 COPY constraints.txt /tmp/
 RUN pip install --no-cache-dir --index-url https://download.pytorch.org/whl/cpu "$(grep '^torch==' /tmp/constraints.txt)"
 
+ARG EXTRAS=heic,segmenter
 COPY . /src
 RUN /src/deploy/install.sh
 
-ENV MALLOC_TRIM_THRESHOLD_=268435456 MALLOC_MMAP_THRESHOLD_=33554432 NUMBA_CACHE_DIR=/var/cache/shapebeam \
-    DASK_CONFIG=/etc/shapebeam/dask.yaml
+ENV NUMBA_CACHE_DIR=/var/cache/shapebeam DASK_CONFIG=/etc/shapebeam/dask.yaml
 USER 10001
 WORKDIR /home/shapebeam
 CMD ["shapebeam", "--help"]

@@ -17,11 +17,3 @@ distributed:
   worker:
     http: {routes: []}
     profile: {enabled: false}
-  nanny:
-    pre-spawn-environ:
-      # Dask's own value halves the speed.
-      MALLOC_TRIM_THRESHOLD_: 268435456
-      OMP_NUM_THREADS: 1
-      MKL_NUM_THREADS: 1
-      OPENBLAS_NUM_THREADS: 1
-      OPENCV_FOR_THREADS_NUM: 1

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Run a command on Dataflow:  deploy/dataflow.sh ingest gs://bucket/archives --out gs://bucket/shapes
 # IMAGE is built from Dockerfile.dataflow and pushed where the project can pull it.
+# This machine needs Beam's libraries for Google Cloud:  pip install '.[dataflow]'
 set -eu
 exec shapebeam "$@" --runner DataflowRunner \
   --beam-option=--project="${PROJECT:?}" \

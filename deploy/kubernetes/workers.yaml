@@ -1,4 +1,4 @@
-# Decoding sets the pace, so several workers share each card.
+# Decoding sets the pace, so a dozen workers feed the two processes that use each card.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
