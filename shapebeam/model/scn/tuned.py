@@ -4,7 +4,7 @@ Batch norm is folded into the convolutions, and the two large layers are matrix 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -65,7 +65,8 @@ class TunedSCN:
         return self._ending(torch.bmm(toom.input_values(grid), self._kernels))
 
 
-class _Ending(NamedTuple):
+@dataclass(frozen=True)
+class _Ending:
     """From Toom and Cook's products (36, views, 512) to SCN's output."""
 
     interpolation: Tensor

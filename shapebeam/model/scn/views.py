@@ -40,4 +40,5 @@ def turn_each(canvases: Tensor, degrees: Tensor, zoom: Tensor | None = None) -> 
 
 @lru_cache(maxsize=8)
 def _even_grid(count: int, first: int, size: int, device: torch.device) -> Tensor:
-    return sampling_grid(torch.arange(first) * (360 / count), size).view(1, -1, size, 2).to(device)
+    with torch.autocast("cpu", enabled=False):  # The grid is kept, and later callers may be outside an autocast.
+        return sampling_grid(torch.arange(first) * (360 / count), size).view(1, -1, size, 2).to(device)
