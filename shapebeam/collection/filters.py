@@ -63,6 +63,10 @@ class Filter:
         """For a filter that no row passes."""
         for name, test, value in self.conditions:
             if not any(Filter(((name, test, value),)).passes(rows).any() for rows in pages):
+                if test == "!=":
+                    return f"every shape has {name}={value}" if value else f"no shape has a value for {name}"
+                if test == "=" and not value:
+                    return f"every shape has a value for {name}"
                 if test in _ORDER:
                     numbers = np.concatenate([numbers_in(column_or_field(rows, name)) for rows in pages])
                     known = numbers[~np.isnan(numbers)]

@@ -4,6 +4,7 @@ import csv
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -15,7 +16,7 @@ from shapebeam.collection.snapshot import Collection
 from shapebeam.curating.as_exported import AS_EXPORTED, unpacked
 from shapebeam.curating.export import OWN_COLUMNS, heading_of
 from shapebeam.curating.spellings import has_lost_letters, is_same
-from shapebeam.labels.tables import read_table
+from shapebeam.labels.tables import plain_name, read_table
 from shapebeam.schemas.corrections import Change
 from shapebeam.sources.kinds import suffix_of
 
@@ -40,7 +41,7 @@ def changes_in_sheet(collection: Collection, location: str) -> Found:
         headings, lines = read_table(data, ["id", "member", "file", "filename"])
     except (OSError, ValueError, csv.Error, pa.ArrowException) as error:
         raise unreadable(location, error) from None
-    names = _column_names(headings)
+    names = _column_names(headings, collection.manifest.labels.fields)
     if not {"id", "member", AS_EXPORTED} & set(names):
         raise ShapebeamError(f"{location} has no column id or member; start from what `shapebeam export` writes")
     may_lose_letters = suffix_of(location) in _TEXT_FILES and not _is_unicode(data)
@@ -62,12 +63,14 @@ def changes_in_sheet(collection: Collection, location: str) -> Found:
     return found
 
 
-def _column_names(headings: list[str]) -> list[str]:
+def _column_names(headings: list[str], fields: Sequence[str]) -> list[str]:
     """Our own in lower case. A sheet that is no export may call some of them as a catalogue would."""
     names = [name.casefold() if name.casefold() in OWN_COLUMNS else unescaped(name) for name in headings]
+    is_export = plain_name(AS_EXPORTED) in map(plain_name, names)
+    other_names = {plain_name(name): name for name in OWN_COLUMNS} if is_export else _OTHER_NAMES
     for place, name in enumerate(names):
-        meant = _OTHER_NAMES.get(name.casefold())
-        if meant and meant not in names and AS_EXPORTED not in names:
+        meant = other_names.get(plain_name(name))
+        if meant and meant not in names and not (is_export and name in fields):
             names[place] = meant
     return names
 
@@ -145,7 +148,7 @@ def _change(cells: dict[str, str], stored: _Row | None, may_lose_letters: bool) 
             continue
         if may_lose_letters and has_lost_letters(before, cell):
             raise ValueError(f"{before!r} has become {cell!r}; save the sheet as CSV UTF-8 or as a workbook")
-        changed[name] = cell
+        changed[name] = unicodedata.normalize("NFC", cell)
     label = changed.pop("label", None)
     fields = {name.removeprefix("fields."): cell for name, cell in changed.items()}
     return Change(label=label, fields=fields, exclude=_exclusion(cells.get("exclude", ""), stored))

@@ -3,16 +3,20 @@
 import math
 import re
 import unicodedata
+from contextlib import suppress
+from datetime import datetime, timedelta
 
-from shapebeam.base.numbers import plain_number
+from shapebeam.base.numbers import GROUPED, plain_number
 
 _DATE = re.compile(r"(\d{1,4})([-./])(\d{1,2})\2(\d{1,4})(?:[ T]0?0:00(?::00)?)?")
 _SHORT_DATE = re.compile(r"\d{1,4}[-/]\d{1,4}|\d{1,2}\.\d{1,4}")
 _WITH_MONTH = re.compile(r"\d{1,2}[-. ]+[^\W\d]{3,4}\.?|[^\W\d]{3,4}[-. ]+\d{2,4}")
 _TIME = re.compile(r"(\d{1,2}):(\d\d)(?::00)?")
+_GROUPED = re.compile(GROUPED)
 _PADDED = re.compile(r"[-+]?0\d.*|.*[.,]\d+0")
 _ROUNDED = re.compile(r"\d(?:[.,](\d+))?E[-+]\d+", re.IGNORECASE)
 _DIGITS_KEPT = 15
+_DAY_ZERO = datetime(1899, 12, 30)
 _TRUTHS = {"true": ("true", "wahr", "vrai", "verdadero"), "false": ("false", "falsch", "faux", "falso")}
 
 
@@ -48,6 +52,8 @@ def _numbers(text: str) -> list[float]:
 
 
 def _is_same_number(value: str, cell: str) -> bool:
+    if _GROUPED.fullmatch(cell) and re.sub("[.,]", "", cell) == value:
+        return True
     if _PADDED.fullmatch(cell):  # Zeros that were not there before are someone's work.
         return cell.replace(",", ".") == value.replace(",", ".")
     if value.isdecimal() and cell.isdecimal():
@@ -60,7 +66,8 @@ def _is_same_number(value: str, cell: str) -> bool:
 
 
 def _is_same_date(value: str, cell: str) -> bool:
-    before, after = _DATE.fullmatch(value), _DATE.fullmatch(cell)
+    before = _DATE.fullmatch(value)
+    after = before and (_DATE.fullmatch(cell) or _DATE.fullmatch(_in_digits(cell)))
     if not (before and after):
         return False
     (year, *rest), (new_year, *new_rest) = _year_first(before), _year_first(after)
@@ -68,6 +75,16 @@ def _is_same_date(value: str, cell: str) -> bool:
     # Only a date that is written in another style may have its day and month the other way round.
     is_same_style = before[2] == after[2] and (len(before[1]) == 4) == (len(after[1]) == 4)
     return is_same_year and (rest == new_rest or (not is_same_style and rest == new_rest[::-1]))
+
+
+def _in_digits(cell: str) -> str:
+    """A date that is written with its month's name, or as a spreadsheet's count of days. Otherwise empty."""
+    if re.fullmatch(r"\d{5}", cell):
+        return f"{_DAY_ZERO + timedelta(int(cell)):%Y-%m-%d}"
+    for form in ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"):
+        with suppress(ValueError):
+            return f"{datetime.strptime(re.sub('[-,. ]+', ' ', cell), form):%Y-%m-%d}"
+    return ""
 
 
 def _year_first(date: re.Match[str]) -> list[int]:

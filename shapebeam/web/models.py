@@ -101,6 +101,7 @@ class Answer(Found):
 
 class Rows(Found):
     total: int
+    sampled_from: int | None = Field(default=None, description="How many there are, if these are only a sample.")
     rows: list[Row]
 
 

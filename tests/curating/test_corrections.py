@@ -170,6 +170,9 @@ def test_conditions_as_people_type_them(where, collection):
     assert len(shapebeam.search(collection, "leaf-1/0.png", k=20, where=[where, "confidence<=1.0"])[0].hits) == 8
 
 
-@pytest.mark.parametrize(("where", "hint"), [("label=laef-1", "did you mean 'leaf-1'"), ("length>900", "it runs from")])
+@pytest.mark.parametrize(
+    ("where", "hint"),
+    [("label=laef-1", "did you mean 'leaf-1'"), ("length>900", "it runs from"), ("label=", "every shape has")],
+)
 def test_no_hits_come_with_the_reason(where, hint, collection, cli):
     assert hint in cli("search", collection, "leaf-1/0.png", "--where", where).out

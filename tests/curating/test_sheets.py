@@ -52,6 +52,9 @@ def changes(shapes, tmp_path):
         ("1.5", "01. Mai"),
         ("1998-03-02", "3/2/98"),
         ("02/03/1998", "1998-03-02"),
+        ("1998-03-02", "2 Mar 1998"),
+        ("1998-03-02", "35856"),
+        ("12000", "12,000"),
         ("9:30", "09:30:00"),
         ("true", "TRUE"),
     ],
@@ -96,6 +99,11 @@ def test_a_sheet_that_was_sorted_without_its_hidden_column_is_refused(lines, cha
     lines[0]["as_exported"], lines[1]["as_exported"] = lines[1]["as_exported"], lines[0]["as_exported"]
     with pytest.raises(ShapebeamError, match="sort all the columns"):
         changes(lines)
+
+
+def test_headings_that_were_made_prettier_are_no_new_fields(lines, changes):
+    pretty = {"as_exported": "As Exported", "shape_area": "Shape Area"}
+    assert changes([{pretty.get(name, name): cell for name, cell in line.items()} for line in lines]) == []
 
 
 def test_a_sheet_of_ones_own_is_read_as_a_catalogue_would_be(changes):

@@ -59,6 +59,22 @@ def test_labelling_excluding_and_undoing_by_keyboard(out, page):
         page.get_by_role("link", name="Corrections").click()
         expect(page.locator("td:nth-child(4)")).to_have_text(["undone", "applied", "applied"])
 
+        # Accepting two different suggestions makes two edits, and one undo takes both back.
+        ids = [
+            client.get("api/shapes", params={"find": name}).json()["rows"][0]["id"] for name in ("beast-0/0", "new/")
+        ]
+        client.post("api/edits", json={"ids": ids, "label": ""})
+        page.get_by_role("link", name="Suggestions").click()
+        expect(page.locator(".card")).to_have_count(2)
+        page.get_by_role("button", name="All").click()
+        page.keyboard.press("a")
+        wait_for(lambda: labels(out).get("cat") == 2 and client.get("api/corrections").json()["total"] == 6)
+        expect(page.locator(".card input:checked")).to_have_count(0)
+        page.get_by_role("link", name="Browse").click()
+        expect(page.locator(".card")).to_have_count(6)
+        page.keyboard.press("u")
+        wait_for(lambda: labels(out) == {"cat": 1, "leaf-1": 2, "photos": 1}, 30)
+
 
 def test_mending_by_a_click_and_following_a_rebuilt_collection(out, page, tmp_path):
     def area():

@@ -6,13 +6,15 @@ import subprocess
 
 import pytest
 from helpers import wait_for, write
-from marionette_driver import By, Keys
-from marionette_driver.marionette import Marionette
 from serving import serving
 
 import shapebeam
 from benchmarks.s3 import answers, free_port
 from shapebeam.generated import generate
+
+pytest.importorskip("telnetlib", reason="marionette-driver needs telnetlib, which Python 3.13 lacks")
+from marionette_driver import By, Keys
+from marionette_driver.marionette import Marionette
 
 # Firefox calls home. A proxy that is not there keeps it on loopback.
 NOWHERE = {"network.proxy.type": 1, "network.proxy.failover_direct": False, "network.proxy.allow_bypass": False}

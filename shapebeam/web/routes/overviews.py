@@ -97,4 +97,4 @@ def suggested(version: Newest, listing: Listing) -> models.Rows:
     rows = version.rows(some[order])
     for row, place in zip(rows, order.tolist(), strict=True):
         row.suggestion, row.reason = names[place], f"{sureness[place]:.0%} sure"
-    return models.Rows(total=len(some), rows=rows)
+    return models.Rows(total=len(some), sampled_from=len(unknown) if len(some) < len(unknown) else None, rows=rows)

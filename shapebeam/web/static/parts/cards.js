@@ -40,7 +40,8 @@ export function hitCard(hit, query) {
 
 // A view that is one page of a route's shapes.
 export async function listed(route, values, thing, hint, show) {
-  const { total, rows, note } = await get(route, { ...choiceOf(values), limit: PAGE });
+  const { total, sampled_from: all, rows, note } = await get(route, { ...choiceOf(values), limit: PAGE });
   const content = [cards(rows.map((row) => card(row, { show }))), pager(values, total, PAGE)];
-  return { content, message: `${counted(total, thing)}. ${hint ?? ""}`.trim(), problem: note };
+  const count = all ? `A sample of ${total.toLocaleString()} of ${counted(all, thing)}` : counted(total, thing);
+  return { content, message: `${count}. ${hint ?? ""}`.trim(), problem: note };
 }

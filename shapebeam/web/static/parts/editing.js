@@ -7,7 +7,7 @@ import { button, element, isTyping, labelled } from "./dom.js";
 const bar = document.getElementById("editing");
 const count = element("span", { class: "count" });
 const input = element("input", { name: "new-label", list: "labels" });
-const edits = [];
+let steps = []; // The names of the edits that each action made. Accepting several labels makes several.
 let refresh = null;
 let focusedId = null;
 
@@ -25,25 +25,28 @@ function showCount() {
   count.textContent = `${counted(chosen().length, "shape")} chosen`;
 }
 
-export async function save(ids, change) {
+// Edits that are saved with one `step` are undone together.
+export async function save(ids, change, step = []) {
   const { edit, rows } = await post("edits", { ids, ...change });
-  edits.push(edit);
+  if (!step.length) steps.push(step);
+  step.push(edit);
   state.waiting += 1;
   for (const row of rows) {
     const card = cardWith(row.id);
     card?.classList.toggle("excluded", row.excluded);
     card?.querySelector("b").replaceChildren(row.label ?? "");
   }
-  return edit;
 }
 
 async function apply(changeOf) {
   const groups = Map.groupBy(chosen(), (card) => JSON.stringify(changeOf(card)));
   groups.delete(undefined);
-  if (!groups.size) return say("Choose a shape first: tick it, or move to it with the arrow keys.", true);
+  if (!chosen().length) return say("Choose a shape first: tick it, or move to it with the arrow keys.", true);
+  if (!groups.size) return say("There is no suggestion to accept for this choice.", true);
   const total = [...groups.values()].flat().length;
+  const step = [];
   try {
-    for (const [change, cards] of groups) await save(cards.map((card) => card.dataset.id), JSON.parse(change));
+    for (const [change, cards] of groups) await save(cards.map((card) => card.dataset.id), JSON.parse(change), step);
   } catch (error) {
     return sayError(error);
   }
@@ -52,11 +55,12 @@ async function apply(changeOf) {
   say(`Saved for ${counted(total, "shape")}. U undoes it.`);
 }
 
-export async function undo(edit = edits.pop()) {
-  if (!edit) return say("There is nothing to undo here. Corrections lists the earlier edits.", true);
+export async function undo(edits = steps.at(-1)) {
+  if (!edits) return say("There is nothing to undo here. Corrections lists the earlier edits.", true);
   try {
-    await post(`edits/${edit}/undo`);
-    state.waiting += 1;
+    steps = steps.filter((step) => !step.every((edit) => edits.includes(edit)));
+    for (const edit of edits) await post(`edits/${edit}/undo`);
+    state.waiting += edits.length;
     await refresh();
     say("Undone.");
   } catch (error) {

@@ -22,6 +22,8 @@ export function pager(values, total, size) {
   const offset = Number(values.offset) || 0;
   if (total <= size && !offset) return "";
   const link = (text, to) => element("a", { href: changed({ offset: to }) }, text);
+  // Edits may have emptied the last page of a list.
+  if (offset >= total) return element("p", { class: "pager" }, link("Back to the first page", 0));
   return element("p", { class: "pager" },
     offset > 0 && link("Previous", Math.max(offset - size, 0)),
     element("span", {}, `${(offset + 1).toLocaleString()} to ${Math.min(offset + size, total).toLocaleString()}`),

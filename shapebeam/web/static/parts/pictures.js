@@ -42,6 +42,16 @@ export const figure = (...paths) => element("svg", { viewBox: "-52 -52 104 104",
 
 export const pathOf = (rings) => rings.map((ring) => `M${ring.join(" ")}Z`).join("");
 
+// A shape's box with as much again on each side, as far as its photo goes: [left, top, width, height].
+export function surroundings({ rings, width, height }) {
+  const points = rings.flat();
+  const ends = (axis) => [Math.min, Math.max].map((end) => points.reduce((best, point) => end(best, point[axis]), points[0][axis]));
+  const [[left, right], [top, bottom]] = [ends(0), ends(1)];
+  const room = Math.max(right - left, bottom - top);
+  const [x, y] = [Math.max(left - room, 0), Math.max(top - room, 0)];
+  return [x, y, Math.min(right + room, width) - x, Math.min(bottom + room, height) - y];
+}
+
 // The outline on its photo, in the photo's own pixels.
 export async function outlineOnPhoto(shape) {
   const outline = element("path", { class: "edge", d: pathOf(shape.rings) });

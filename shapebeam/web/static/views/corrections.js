@@ -14,7 +14,7 @@ function line({ edit, made, change, count, examples, states }) {
   const links = Object.entries(examples).map(([id, caption]) => element("div", {}, element("a", { href: addressOf("shape", { id }) }, caption)));
   const more = count > links.length && `and ${(count - links.length).toLocaleString()} more`;
   const standing = Object.entries(states).map(([name, number]) => (number < count ? `${name} (${number})` : name));
-  const action = state.may_edit && !states.undone && button("Undo", () => undo(edit));
+  const action = state.may_edit && !states.undone && button("Undo", () => undo([edit]));
   return [new Date(made).toLocaleString(), element("div", {}, links, more), change, standing.join(", "), action];
 }
 

@@ -4,13 +4,13 @@ import { addressOf, go } from "../address.js";
 import { get, post } from "../api.js";
 import { button, element, labelled, select } from "../parts/dom.js";
 import { save } from "../parts/editing.js";
-import { outlineOnPhoto, pathOf } from "../parts/pictures.js";
+import { outlineOnPhoto, pathOf, surroundings } from "../parts/pictures.js";
 import { say, sayError } from "../state.js";
 
 export const title = "Mend";
 const TOOLS = { "click add": "1 Click what belongs", "click remove": "2 Click what does not", "brush add": "3 Brush in", "brush remove": "4 Brush out" };
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const HINT = "On the photo, keys 1 to 4 choose the tool, the arrows move it, Space uses it, U undoes and Enter saves.";
+const HINT = "On the photo, keys 1 to 4 choose the tool, the arrows move it, Space uses it, Z zooms, U undoes and Enter saves.";
 
 export async function load({ id }) {
   const path = `shapes/${encodeURIComponent(id)}`;
@@ -20,7 +20,8 @@ export async function load({ id }) {
   const [edge, trail] = [canvas.querySelector(".edge"), canvas.appendChild(element("path", { class: "trail" }))];
   const tool = select("tool", TOOLS, shape.has_picture ? "click add" : "brush add", () => canvas.focus());
   const width = element("input", { name: "width", type: "range", min: 1, max: 40, value: 8 });
-  const radius = () => width.value * Math.max(shape.width, shape.height) / 400;
+  let inView = [0, 0, shape.width, shape.height];
+  const radius = () => width.value * Math.max(...inView.slice(2)) / 400;
   const strokes = [];
   let [points, cursor, rings] = [null, [shape.width / 2, shape.height / 2], Promise.resolve(shape.rings)];
 
@@ -40,6 +41,15 @@ export async function load({ id }) {
     strokes.push({ tool: kind, adds: effect === "add", radius: radius(), points: line });
     trail.removeAttribute("d");
     preview();
+  }
+
+  // An object on a plate is too small to work on in the whole picture.
+  function zoom() {
+    const isWhole = inView[2] === shape.width && inView[3] === shape.height;
+    inView = isWhole ? surroundings(shape) : [0, 0, shape.width, shape.height];
+    cursor = [inView[0] + inView[2] / 2, inView[1] + inView[3] / 2];
+    canvas.setAttribute("viewBox", inView.join(" "));
+    canvas.focus({ preventScroll: true });
   }
 
   const undo = () => strokes.pop() && preview();
@@ -65,6 +75,7 @@ export async function load({ id }) {
     else if (/^[1-4]$/.test(event.key)) tool.selectedIndex = event.key - 1;
     else if (event.key === " ") use([cursor]);
     else if (event.key.toLowerCase() === "u") undo();
+    else if (event.key.toLowerCase() === "z") zoom();
     else if (event.key === "Enter") finish();
     else return;
     event.preventDefault();
@@ -83,7 +94,7 @@ export async function load({ id }) {
     points = null;
   });
   setTimeout(() => canvas.focus({ preventScroll: true }));
-  const bar = element("div", { class: "settings" }, labelled("Tool", tool), labelled("Brush", width), button("Undo", undo),
-    button("Save", finish, { class: "main" }), element("a", { href: addressOf("shape", { id }) }, "Cancel"));
+  const bar = element("div", { class: "settings" }, labelled("Tool", tool), labelled("Brush", width), button("Zoom", zoom),
+    button("Undo", undo), button("Save", finish, { class: "main" }), element("a", { href: addressOf("shape", { id }) }, "Cancel"));
   return { content: [element("h2", {}, shape.caption), bar, canvas], message: HINT };
 }

@@ -18,18 +18,24 @@ export function controls(values) {
 }
 
 // A value keeps its colour when the filters change. Labels get theirs from the whole collection.
+// Once all are given out, the values in view borrow the colours of those that are not.
 function coloursOf(field, counts) {
-  const colours = coloursByField.get(field) ?? new Map();
-  coloursByField.set(field, colours);
-  const ranked = (field === "label" ? Object.entries(state.labels) : [...counts]).sort((a, b) => b[1] - a[1]);
-  for (const [value] of ranked) {
-    if (value && !colours.has(value) && colours.size < COLOURS.length) colours.set(value, COLOURS[colours.size]);
+  const kept = coloursByField.get(field) ?? new Map();
+  coloursByField.set(field, kept);
+  const commonestFirst = (entries) => entries.sort((a, b) => b[1] - a[1]).map(([value]) => value).filter(Boolean);
+  for (const value of commonestFirst(field === "label" ? Object.entries(state.labels) : [...counts])) {
+    if (!kept.has(value) && kept.size < COLOURS.length) kept.set(value, COLOURS[kept.size]);
+  }
+  const colours = new Map([...kept].filter(([value]) => counts.has(value)));
+  const free = COLOURS.filter((colour) => ![...colours.values()].includes(colour));
+  for (const value of commonestFirst([...counts])) {
+    if (!colours.has(value) && free.length) colours.set(value, free.shift());
   }
   return colours;
 }
 
 function legend(colours, counts, total) {
-  const named = [...colours].filter(([value]) => counts.has(value)).map(([value, colour]) => [value, colour, counts.get(value)]);
+  const named = [...colours].map(([value, colour]) => [value, colour, counts.get(value)]);
   const rest = total - named.reduce((sum, [, , count]) => sum + count, 0);
   const items = [...named, ...(rest ? [["others or none", OTHER, rest]] : [])].map(([value, colour, count]) =>
     element("li", {}, element("svg", { viewBox: "0 0 1 1" }, element("path", { d: "M0 0H1V1H0Z", fill: colour })), `${value} (${count})`));
