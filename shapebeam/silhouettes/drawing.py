@@ -7,7 +7,7 @@ import numpy as np
 
 from shapebeam.base.arrays import Array
 from shapebeam.geometry.rings import Shape, signed_area
-from shapebeam.silhouettes.cutout import above, disc, without_holes
+from shapebeam.silhouettes.cutout import above, disc, touching, without_holes
 from shapebeam.silhouettes.parts import thickness
 from shapebeam.silhouettes.pictures import in_grey, resized, shrunk
 
@@ -15,6 +15,7 @@ _STROKE = 0.035  # The widest line, as a share of the drawing's size. A wider ri
 _GAPS = (0, 0.008, 0.02)  # Half the gaps that are bridged, likewise.
 _WIDEST_GAP = 0.25  # Between two ends of a line that are joined.
 _MOST_ENDS = 16
+_LEAST_FIGURE = 100  # Pixels. In a smaller one, no gap is told from a notch.
 _SIDE = 500
 
 
@@ -54,13 +55,36 @@ def ink_of(pixels: Array) -> Array:
 
 def filled_by_map(ink: Array, log_odds: Array) -> Array:
     """What the lines enclose. Where they are dashed, broken or missing, the network's map closes them."""
-    size, closed = ink.shape[::-1], without_holes(ink)
+    size, closed = ink.shape[::-1], _with_pockets(without_holes(ink))
     # The map is coarser than the lines, so it counts only where they leave room.
     gaps = cv2.erode(above(log_odds), disc(2)) & above(255 - resized(closed * np.uint8(255), log_odds.shape), 127)
     if not cv2.countNonZero(gaps):
         return closed
     bridge = above(cv2.resize(np.where(cv2.dilate(gaps, disc(4)), log_odds, -8), size))
-    return without_holes(closed | bridge)
+    return _with_pockets(closed | bridge)
+
+
+def _with_pockets(closed: Array) -> Array:
+    """With the rooms that only a tiny gap in a line keeps open. Each figure is taken alone, so that none are joined."""
+    filled = closed.copy()
+    for outline in cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        left, top, width, height = cv2.boundingRect(outline)
+        if max(width, height) >= _LEAST_FIGURE:
+            figure = np.zeros((height, width), np.uint8)
+            cv2.drawContours(figure, [outline], 0, (255,), cv2.FILLED, offset=(-left, -top))
+            if (pockets := _pockets(above(shrunk(figure, _SIDE), 40))).any():
+                filled[top : top + height, left : left + width] |= above(resized(pockets * 255, figure.shape), 127)
+    return without_holes(filled)
+
+
+def _pockets(figure: Array) -> Array:
+    reach = round(_GAPS[1] * max(figure.shape))
+    margin = reach + 1
+    bridged = cv2.dilate(np.pad(figure, margin), disc(reach))
+    rooms = cv2.subtract(without_holes(bridged), bridged)
+    # A room is clearly wider than its mouth, which a slit between two limbs is not.
+    wide = touching(rooms, cv2.erode(rooms, disc(max(reach // 2, 1))))
+    return cv2.dilate(wide, disc(reach + 1))[margin:-margin, margin:-margin]
 
 
 def filled_by_rule(ink: Array, forced: bool = False) -> Array | None:

@@ -11,6 +11,7 @@ import shapebeam
 from shapebeam.generated import generate
 from shapebeam.geometry.rings import signed_area
 from shapebeam.silhouettes import inference
+from shapebeam.silhouettes.drawing import filled_by_map
 from shapebeam.silhouettes.maps import WEIGHTS, Look
 from shapebeam.silhouettes.order import reading_order
 
@@ -132,6 +133,17 @@ def test_a_drawing_is_filled_and_parted_from_its_bar(style, tmp_path):
     batch = extracted_file(tmp_path, "a.png", encoded(drawn_on(inked(mask, style), bar, caption)))
     assert_is(batch, mask)
     assert batch.table["method"].to_pylist() == ["drawing"]
+
+
+@pytest.mark.parametrize("gap", [2, 6])
+def test_a_tiny_gap_in_a_rim_does_not_open_the_neck(gap):
+    ink = cv2.rectangle(np.zeros((640, 400), np.uint8), (100, 200), (300, 600), 1, 2)
+    cv2.rectangle(ink, (160, 0), (240, 200), 1, 2)
+    ink[:3, 190 : 190 + gap] = 0
+    beside = cv2.rectangle(ink.copy(), (246, 0), (380, 194), 1, 2)
+    nothing = np.full((96, 96), -8, np.float32)
+    assert filled_by_map(ink, nothing)[10:200, 165:235].all()
+    assert not filled_by_map(beside, nothing)[10:190, 243].any()
 
 
 def test_a_stem_of_two_pixels_is_kept_on_a_large_sheet(tmp_path):
