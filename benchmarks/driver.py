@@ -1,4 +1,4 @@
-"""The driver's memory as a collection grows."""
+"""The driver's time and memory as a collection grows."""
 
 import multiprocessing
 import resource
@@ -6,19 +6,25 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from unittest import mock
 
 import numpy as np
 import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 
+import shapebeam
 from benchmarks.common import SHAPEBEAM, Bench, main, show
+from benchmarks.made_up import linked_archives, making_rows_up
 from shapebeam.collection.planning.changes import Changes
 from shapebeam.collection.planning.database import Database
 from shapebeam.collection.planning.inventory import Inventory
 from shapebeam.collection.planning.ledger import Ledger
 from shapebeam.collection.planning.overlaps import overlapping_roots
+from shapebeam.collection.registers import Registers
 from shapebeam.collection.store import Store
+from shapebeam.pipelines.engines.on_dask import OnDask
+from shapebeam.pipelines.engines.runner import Runner
 from shapebeam.schemas.manifest import Part
 from shapebeam.schemas.settings import Source
 from shapebeam.schemas.tables import EXTRACTION, ROWS
@@ -39,6 +45,24 @@ def ingest(bench: Bench) -> None:
                 peak, busy = max(peak, driver.memory_info().rss), sum(driver.cpu_times()[:2])
                 driver.wait(0.1)
         show(f"The driver of {count:,} images: peak MB, seconds of one core", round(peak / 1e6), busy)
+
+
+def ceiling(bench: Bench, count: int = 10_000_000) -> None:
+    """Its processor time, with workers that list the archives and then only write the rows' names.
+
+    It hands the work out as it would to 64 workers, however many there are.
+    """
+    source = linked_archives(bench.archive(20_000), bench.fresh("linked"), count // 20_000)
+    started = time.process_time()
+    with (
+        making_rows_up(is_searchable=False),
+        mock.patch.multiple(Runner, outpaces_driver=True, workers=64),
+        mock.patch.object(OnDask, "workers", 64),
+    ):
+        report = shapebeam.ingest(source, bench.fresh("out"), runner="dask")
+    each, peak = (time.process_time() - started) / report.rows, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    show(f"The driver of {report.rows:,} made-up images: ms an image, peak MB", 1000 * each, round(peak / 1000))
+    bench.fresh("out")
 
 
 def _files(count: int, night: int) -> Iterator[File]:
@@ -66,13 +90,13 @@ def _nights(store: Store, count: int) -> tuple[int, list[float]]:
     for night, numbers in enumerate((range(count), range(0, count, 100))):
         new = _parts(store, numbers, night)
         database, scan, started = Database(), Scan(Source(location=_SOURCE, key="")), time.perf_counter()
-        ledger, inventory = Ledger(database, store, stamps), Inventory(database, store)
+        ledger, inventory = Ledger(database, store, stamps), Inventory(database)
         ledger.note(scan, _files(count, night))
         ledger.compare([scan], overlapping_roots([scan.source]), prune=True)
         assert sum(1 for _ in ledger.unread()) == len(numbers)
-        inventory.add(parts)
-        Known.of(inventory, [], store)
-        changes = Changes(inventory, [[part] for part in new], [])
+        inventory.add(parts, Registers(store))
+        Known.of(store, inventory, [], store)
+        changes = Changes(inventory, Registers(store), [[part] for part in new], [])
         assert sum(piece.rows for piece in changes.pieces()) == count
         assert changes.changed == night * len(numbers)
         parts, stamps = parts + new, ledger.save({})
@@ -90,4 +114,4 @@ def notes(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    main(ingest, notes)
+    main(ingest, ceiling, notes)

@@ -19,6 +19,7 @@ import pyarrow as pa
 
 import shapebeam
 from benchmarks.common import SHAPEBEAM, Bench, main, peak_memory, show, timed
+from benchmarks.made_up import linked_archives, making_rows_up
 from benchmarks.s3 import local_s3
 from shapebeam.base.outputs import tar_bytes
 from shapebeam.base.storage import Location
@@ -66,14 +67,19 @@ def tiny_archives(bench: Bench) -> None:
 
 
 def watch(bench: Bench) -> None:
-    folder, out, files, delays = bench.fresh("inbox"), bench.fresh("inbox-out"), _files(bench.archive(2000), 100), []
-    folder.mkdir()
+    (folder := bench.fresh("inbox")).mkdir()
+    delays = _arrivals(bench, folder, bench.fresh("inbox-out"))
+    show("watch, from an archive of 20 to a hit: median, most", float(np.median(delays)), max(delays))
+
+
+def _arrivals(bench: Bench, folder: Path, out: Path) -> list[float]:
+    files, query, delays = _files(bench.archive(2000), 100), bench.work / "query.png", []
     with subprocess.Popen(
         [*SHAPEBEAM, "watch", folder, "--out", out, "--json"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as process:
         assert process.stdout
         process.stdout.readline()
-        (query := bench.work / "query.png").write_bytes(files[0][1])
+        query.write_bytes(files[0][1])
         shapebeam.search(out, query)
         for i in range(5):
             query.write_bytes(files[20 * i][1])
@@ -83,7 +89,23 @@ def watch(bench: Bench) -> None:
             assert shapebeam.search(out, query)[0].hits[0].member == f"{i}.tar/{files[20 * i][0]}"
             delays.append(time.perf_counter() - started)
         process.terminate()
-    show("watch, from an archive of 20 to a hit: median, most", float(np.median(delays)), max(delays))
+    return delays
+
+
+def large(bench: Bench) -> None:
+    """The same real changes to a small and a large collection of made-up rows, from archives of 1,000."""
+    files = _files(bench.archive(2000), 1000)
+    for count in (10_000, 1_000_000):
+        folder = linked_archives(bench.archive(1000), bench.fresh("linked"), count // 1000)
+        with making_rows_up(is_searchable=True):
+            shapebeam.ingest(folder, out := bench.fresh("large-out"))
+        os.sync()
+        arrival, nights = float(np.median(_arrivals(bench, folder, out))), []
+        for night in range(1, 4):
+            (folder / f"{night:05}.tar").rename(bench.work / "changed.tar")
+            (folder / f"{night:05}.tar").write_bytes(tar_bytes([(name, data + bytes(night)) for name, data in files]))
+            nights.append(timed(*SHAPEBEAM, "reindex", out, "--allow-drop"))
+        show(f"{count:,} rows: a watch arrival, a night with 1,000 changes", arrival, float(np.median(nights)))
 
 
 def _check_same(collection: Location, clean: Location) -> None:
@@ -162,4 +184,4 @@ def catalogue(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    main(loose, tiny_archives, watch, kills, mishaps, catalogue)
+    main(loose, tiny_archives, watch, large, kills, mishaps, catalogue)

@@ -44,10 +44,11 @@ class Chains:
 
         return self._write(revisions | ReadParts(self.store))
 
-    def index(self, tasks: Any) -> Any:
-        from shapebeam.transforms.stored import BuildShards
+    def store_files(self, tasks: Any) -> Any:
+        """Shards or registers."""
+        from shapebeam.transforms.stored import StoreFiles
 
-        return tasks | BuildShards(self.store)
+        return tasks | StoreFiles(self.store)
 
     def _extract(self, units: Any) -> Any:
         from shapebeam.transforms import ExtractSilhouettes, ReadImageArchives

@@ -12,7 +12,7 @@ from shapebeam.collection.planning.survey import survey_recorded
 from shapebeam.collection.publishing import published
 from shapebeam.collection.store import Store, is_intact
 from shapebeam.collection.transaction import Result, Transaction
-from shapebeam.collection.verify import Finding, check, is_of_index
+from shapebeam.collection.verify import Finding, check, is_made_from_table
 from shapebeam.pipelines.engines.runner import Runner
 from shapebeam.pipelines.work import Work
 from shapebeam.schemas.manifest import Manifest
@@ -43,10 +43,8 @@ def verify(
                 f"the corrections cannot be computed again; restore {store / base.corrections.path} from a backup, "
                 "or return to an earlier version's with `shapebeam rollback`"
             )
-        lost_tables = {path for path in broken if not is_of_index(path)}
-        with Plan(
-            store, _without(store, base, lost_tables), base.sources, CollectionOptions(allow_drop=allow_drop)
-        ) as plan:
+        lost_tables = {path for path in broken if not is_made_from_table(path)}
+        with Plan(store, _without(store, base, broken), base.sources, CollectionOptions(allow_drop=allow_drop)) as plan:
             plan.lost = frozenset(finding.path for finding in findings if finding.path.startswith("store/"))
             plan.adopt_rows()
             if lost_tables:
@@ -85,5 +83,6 @@ def _without(store: Store, manifest: Manifest, lost: set[str]) -> Manifest:
         features=tuple(part for part in manifest.features if part.path not in lost),
         excluded=tuple(part for part in manifest.excluded if part.path not in lost),
         ledger=tuple(part for part in manifest.ledger if part.path not in lost),
+        registers=tuple(register for register in manifest.registers if register.path not in lost),
         failures=store.put_table("failures", table_of([], FAILURES)) if no_failures else manifest.failures,
     )

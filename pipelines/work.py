@@ -14,6 +14,7 @@ from shapebeam.collection.index.shards import ShardTask
 from shapebeam.collection.planning.plan import Plan
 from shapebeam.collection.planning.revisions import Revision
 from shapebeam.collection.receipts import Receipts
+from shapebeam.collection.registers import Registration
 from shapebeam.collection.transaction import Result, Transaction
 from shapebeam.pipelines.chains import Chains
 from shapebeam.pipelines.engines.engine import Chain, Task
@@ -61,7 +62,7 @@ class Work:
             self._store.write(_READING, f"{platform.node()} {os.getpid()}".encode(), durable=False)
             with self._transaction.reporter.stage("read"):
                 if reuse and plan.base and plan.base.recipe == plan.recipe:
-                    chains = replace(chains, known=Known.of(plan.inventory, plan.failures, self._spool))
+                    chains = replace(chains, known=Known.of(self._store, plan.inventory, plan.failures, self._spool))
                 files = plan.ledger.unread()
                 if self._runner.is_remote:
                     shared = {scan: self._shared(scan.source) for scan in plan.scans}
@@ -99,8 +100,11 @@ class Work:
         done = self._run("Recomputing", [task for task in tasks if task.compute], self._chains.recompute)
         return done | self._run("Rewriting", [task for task in tasks if not task.compute], self._chains.rewrite)
 
+    def register(self, tasks: Sequence[Registration]) -> dict[str, Receipt]:
+        return self._run("Registering", tasks, self._chains.store_files)
+
     def index(self, tasks: Sequence[ShardTask]) -> dict[str, Receipt]:
-        return self._run("Indexing", tasks, self._chains.index)
+        return self._run("Indexing", tasks, self._chains.store_files)
 
     def _run(self, title: str, tasks: Sequence[Task], chain: Chain) -> dict[str, Receipt]:
         return self._runner.run_all(title, tasks, chain, self._receipts, self._progress)

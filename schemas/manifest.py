@@ -28,6 +28,13 @@ class Part(StoredFile):
     """The format that it was written in. A commit rewrites the table's older parts."""
 
 
+class Register(Part):
+    """The names and keys of many parts' rows."""
+
+    parts: dict[str, int]
+    """Each one's path and number of rows, in order."""
+
+
 class Page(StoredFile):
     """The rows of some parts, laid out to be reached by id."""
 
@@ -84,6 +91,7 @@ class Manifest(Frozen):
     corrections: Part | None = None
     excluded: tuple[Part, ...] = ()
     """Rows that a correction hides. They follow their files and the recipe, so that they can come back."""
+    registers: tuple[Register, ...] = ()
     consumed: tuple[str, ...] = ()
     """Pending receipts whose rows have been committed, and that may not be deleted yet."""
 
@@ -100,7 +108,7 @@ class Manifest(Frozen):
 
     def files(self) -> list[StoredFile]:
         shards = [file for shard in self.shards for file in (shard.index, *shard.pages)]
-        return [*self.all_parts, self.failures, *self.ledger, *shards, *filter(None, [self.corrections])]
+        return [*self.all_parts, self.failures, *self.ledger, *self.registers, *shards, *filter(None, [self.corrections])]
 
     @property
     def all_parts(self) -> tuple[Part, ...]:
@@ -123,6 +131,7 @@ class Receipt(Frozen):
     postponed: tuple[Part, ...] = ()
     """Rows that still lack their descriptors and vectors, which the commit has all workers compute."""
     shard: Shard | None = None
+    new_register: Register | None = None
     read: int = 0
     reused: int = 0
     unaccounted: int = 0
@@ -143,4 +152,5 @@ class Receipt(Frozen):
         return [*filter(None, [self.part]), *self.postponed]
 
     def files(self) -> list[StoredFile]:
-        return [*self.parts, *((self.shard.index, *self.shard.pages) if self.shard else ())]
+        shard = (self.shard.index, *self.shard.pages) if self.shard else ()
+        return [*self.parts, *shard, *filter(None, [self.new_register])]

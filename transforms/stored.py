@@ -4,8 +4,9 @@ import apache_beam as beam
 
 from shapebeam.collection.index.shards import ShardTask
 from shapebeam.collection.receipts import Receipts
+from shapebeam.collection.registers import Registration
 from shapebeam.collection.store import Store
-from shapebeam.schemas.manifest import Receipt
+from shapebeam.schemas.manifest import Receipt, Shard
 from shapebeam.stages.batch import Batch
 from shapebeam.stages.reuse import Known
 from shapebeam.stages.revise import read_revision
@@ -40,14 +41,17 @@ class ReadParts(beam.PTransform):
         return revisions | beam.Map(read_revision, self.store)
 
 
-class BuildShards(beam.PTransform):
+class StoreFiles(beam.PTransform):
+    """Runs the tasks that make shards and registers."""
+
     def __init__(self, store: Store) -> None:
         super().__init__()
         self.store = store
 
     def expand(self, tasks: beam.PCollection) -> beam.PCollection:
-        return tasks | beam.Map(_build, self.store)
+        return tasks | beam.Map(_run, self.store)
 
 
-def _build(task: ShardTask, store: Store) -> None:
-    Receipts(store).leave(task.name, Receipt(shard=task.run(store)))
+def _run(task: ShardTask | Registration, store: Store) -> None:
+    made = task.run(store)
+    Receipts(store).leave(task.name, Receipt(shard=made) if isinstance(made, Shard) else Receipt(new_register=made))

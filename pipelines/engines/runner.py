@@ -18,6 +18,7 @@ from shapebeam.schemas.manifest import Receipt
 from shapebeam.schemas.options import RunOptions
 
 _WORTH_A_CLUSTER = 6.0  # Seconds of work for one core.
+_FED_BY_A_DRIVER = 16  # Cores. One that lists the archives itself cannot keep many more busy.
 
 
 def available_cores() -> int:
@@ -51,6 +52,16 @@ class Runner:
     @cached_property
     def _cores(self) -> int:
         return self.options.workers or available_cores()
+
+    @property
+    def workers(self) -> int:
+        return self.dask().workers if self.options.scheduler else self._cores
+
+    @property
+    def outpaces_driver(self) -> bool:
+        """Whether its workers may read faster than one process lists."""
+        may_start_workers = self.options.wants_dask or (self.options.runner == "auto" and not is_windows())
+        return bool(self.options.scheduler) or (may_start_workers and self._cores > _FED_BY_A_DRIVER)
 
     def dask(self) -> OnDask:
         """Starts it if need be. From then on, everything runs there."""
@@ -97,7 +108,8 @@ class Runner:
         self, title: str, tasks: Sequence[Task], chain: Chain, receipts: Receipts, progress: Progress
     ) -> dict[str, Receipt]:
         """The receipts by name, of tasks that must all succeed. Those that have one already are not run."""
-        done = {task.name: receipt for task in tasks if (receipt := receipts.find(task.name))}
+        names = [task.name for task in tasks]
+        done = {name: receipt for name, receipt in zip(names, receipts.find_each(names), strict=True) if receipt}
         if tasks:
             progress(title, len(done), len(tasks))
         for _ in range(2):  # A worker's death costs the tasks beside it one try.

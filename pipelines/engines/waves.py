@@ -56,7 +56,7 @@ def _collect(
 ) -> Iterator[tuple[AnyTask, Receipt | None]]:
     for wave in list(waves):
         over = wave.outcome.done()
-        found = [(task, receipts.find(task.name)) for task in wave.waiting]
+        found = list(zip(wave.waiting, receipts.find_each([task.name for task in wave.waiting]), strict=True))
         wave.waiting = [task for task, receipt in found if receipt is None]
         if len(wave.waiting) < len(found):
             engine.note_success()

@@ -3,12 +3,13 @@
 import io
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 import obstore
@@ -25,6 +26,10 @@ if TYPE_CHECKING:
 Location = str | os.PathLike[str]
 _SCHEMES = ("s3", "gs", "az", "http", "https")
 CHANGE_TIME = r"~\d+"
+REQUESTS = 16
+"""At once, to an object store."""
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def locate(name: Location) -> str:
@@ -204,6 +209,13 @@ class Folder:
             return
         with _as_os_error():
             obstore.copy(*self._key(path), self._key(to)[1])
+
+    def each(self, request: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+        """An object store is sent several requests at once, as each waits long for its answer."""
+        if not is_remote(self.location):
+            return list(map(request, items))
+        with ThreadPoolExecutor(REQUESTS) as pool:
+            return list(pool.map(request, items))
 
     def delete(self, paths: Sequence[str]) -> None:
         if not is_remote(self.location):

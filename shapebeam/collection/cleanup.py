@@ -13,7 +13,10 @@ from shapebeam.collection.store import Store
 
 _DAY = 24 * 3600
 _STRAY_DAYS = 7  # A younger file that no manifest names may be the finished work of a run that was stopped.
-_SWEPT = ("features", "failures", "corrections", "ledger", "shards", "pages", "receipts/runs", "spool", "leases")
+_SWEPT = (
+    *("features", "failures", "corrections", "ledger", "registers", "shards", "pages"),
+    *("receipts/runs", "spool", "leases"),
+)
 _MANY_VERSIONS = 32
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import PurePosixPath
 
 from shapebeam.collection.store import Store
@@ -38,10 +39,13 @@ def publish(store: Store, manifest: Manifest, anew: bool = False) -> None:
         for folder, wanted in published(manifest).items():
             there = {file.path: file.size for file in store.files(f"{folder}/")}
             store.delete([path for path in there if path not in wanted and is_published_name(path)])
-            for path, file in wanted.items():
-                if anew or there.get(path) != file.size:
-                    with suppress(FileNotFoundError):  # `verify` names what is lost.
-                        store.copy(file.path, path)
+            lacking = [(file.path, path) for path, file in wanted.items() if anew or there.get(path) != file.size]
+            store.each(partial(_copy, store), lacking)
         if store.versions()[-1] == manifest.version:
             return
         manifest = store.current()
+
+
+def _copy(store: Store, paths: tuple[str, str]) -> None:
+    with suppress(FileNotFoundError):  # `verify` names what is lost.
+        store.copy(*paths)

@@ -1,5 +1,6 @@
 """Workers tell the driver that a task is done by leaving a small file, which works on any runner."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,6 +42,9 @@ class Receipts:
         except (FileNotFoundError, ValueError):
             return None
         return receipt if all(self.root.exists(file.path) for file in receipt.files()) else None
+
+    def find_each(self, names: Iterable[str]) -> list[Receipt | None]:
+        return self.root.each(self.find, names)
 
     def names(self) -> list[str]:
         """The oldest first."""

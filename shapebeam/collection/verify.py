@@ -14,6 +14,7 @@ from shapebeam.collection.planning.database import Database
 from shapebeam.collection.planning.inventory import Inventory
 from shapebeam.collection.planning.ledger import Ledger
 from shapebeam.collection.publishing import is_published_name, published
+from shapebeam.collection.registers import Registers
 from shapebeam.collection.store import Store, is_intact
 from shapebeam.model.files import ModelFiles
 from shapebeam.schemas.manifest import Manifest, Shard, StoredFile
@@ -31,7 +32,7 @@ def check(store: Store, manifest: Manifest) -> list[Finding]:
         Finding(file.path, problem, True) for file in manifest.files() if (problem := _damage(store, file.path, file))
     ]
     broken = {finding.path for finding in findings}
-    if all(map(is_of_index, broken)):
+    if all(map(is_made_from_table, broken)):
         findings += _check_rows(store, manifest, broken)
         findings += _check_followed(store, manifest)
     try:
@@ -53,14 +54,14 @@ def check(store: Store, manifest: Manifest) -> list[Finding]:
     return findings
 
 
-def is_of_index(path: str) -> bool:
-    return path.startswith(("store/shards/", "store/pages/"))
+def is_made_from_table(path: str) -> bool:
+    return path.startswith(("store/shards/", "store/pages/", "store/registers/"))
 
 
 def _check_followed(store: Store, manifest: Manifest) -> Iterator[Finding]:
     """A row whose file is not in the ledger would stay for ever, whatever became of the file."""
     with closing(Database()) as database:
-        Inventory(database, store).add(manifest.features)
+        Inventory(database).add(manifest.features, Registers(store))
         stranded = Ledger(database, store, manifest.ledger).rows_unknown()
     if stranded:
         yield Finding(store.manifest_path(manifest.version), f"{stranded} rows are of no recorded file", True)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
+from typing import Any
 
 import pyarrow as pa
 
@@ -38,10 +39,10 @@ def report_rows(
     wanted = {source.labelling.label_column for source in sources} - {None}
     for table, is_shown in chain(zip(tables, repeat(True)), zip(excluded, repeat(False))):
         if is_shown:
-            extractions.update(table["extraction"].to_pylist())
-            units.update(unit or "" for unit in table["unit"].to_pylist())
-            counts.update(filter(None, table["label"].to_pylist()))
-            origins.update(origin or "none" for origin in table["label_from"].to_pylist())
+            extractions.update(_counted(table["extraction"]))
+            units.update(_counted(table["unit"].fill_null("")))
+            counts.update(_counted(table["label"].drop_null()))
+            origins.update(_counted(table["label_from"].fill_null("none")))
             if len(fields) < _FIELDS:
                 fields.update(name for chunk in table["fields"].chunks for name in chunk.keys.unique().to_pylist())
             doubtful += int((table["confidence"].to_numpy() < DOUBTFUL).sum())
@@ -63,6 +64,7 @@ def report_rows(
     if wanted and origins:
         raise ShapebeamError(f"no catalogue or table of outlines has the column {wanted.pop()!r}; see --label-column")
     without_scale = units.pop("", 0)
+    del counts[""]
     report = LabelReport(
         classes=len(counts),
         counts=dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:1000]),
@@ -72,6 +74,11 @@ def report_rows(
         catalogues=tuple(_matches(*match) for match in matches.values()),
     )
     return report, ShapeCounts(extractions=extractions, units=units, without_scale=without_scale)
+
+
+def _counted(column: pa.ChunkedArray) -> dict[Any, int]:
+    values, counts = column.value_counts().flatten()
+    return dict(zip(values.to_pylist(), counts.to_pylist(), strict=True))
 
 
 def _matches(catalogue: Catalogue, lines: Counter[int | None], missed: list[str]) -> CatalogueReport:

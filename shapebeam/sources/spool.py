@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from shapebeam.base.storage import Folder
 from shapebeam.sources.entries import Entry
+from shapebeam.sources.stored_units import StoredUnit
 from shapebeam.sources.units import Unit
 
 _Archive = tuple[str, str]
@@ -35,15 +36,24 @@ class Spool:
             yield entry
         self._done(key)
 
-    def release(self, unit: Unit) -> None:
+    def expect(self, archive: Entry, count: int) -> None:
+        """For an archive of so many entries that a worker has listed."""
+        key = archive.source.key, archive.file
+        self._waiting[key] += count
+        self._done(key)
+
+    def release(self, unit: Unit | StoredUnit) -> None:
         """Delete what only this unit still needed."""
+        if isinstance(unit, StoredUnit):
+            self._done((unit.archive.source.key, unit.archive.file), unit.count)
+            return
         self.folder.delete([unit.spool] if unit.spool else [])
         for entry in unit.entries if self._folders else ():
             self._done((entry.source.key, entry.file))
 
-    def _done(self, key: _Archive) -> None:
+    def _done(self, key: _Archive, count: int = 1) -> None:
         if key in self._folders:
-            self._waiting[key] -= 1
+            self._waiting[key] -= count
             if not self._waiting[key]:
                 del self._waiting[key]
                 self._folders.pop(key).clear()

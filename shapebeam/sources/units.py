@@ -17,7 +17,6 @@ from shapebeam.sources.entries import Entry, Problem, Span
 
 UNIT_FILES = 512
 UNIT_BYTES = 24 << 20
-_REQUESTS = 16  # At once, to an object store.
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,14 @@ class Unit:
     entries: tuple[Entry, ...]
     spool: str | None = None
     """The file that holds its bytes until it is done, unless they are all within reach of a worker."""
+
+    @property
+    def count(self) -> int:
+        return len(self.entries)
+
+    def loaded(self) -> "Unit":
+        """As a `StoredUnit` would give it."""
+        return self
 
     @property
     def seconds(self) -> float:
@@ -103,7 +110,7 @@ def fetch(entries: tuple[Entry, ...]) -> list[Entry]:
     spans = {content for content in contents if isinstance(content, Span)}
     ordered = sorted(spans, key=lambda span: (span.location, span.offset or 0))
     groups = [list(group) for _, group in groupby(ordered, lambda span: span.location)]
-    with ThreadPoolExecutor(_REQUESTS) as pool:
+    with ThreadPoolExecutor(storage.REQUESTS) as pool:
         results = (pool.map if ordered and storage.is_remote(ordered[0].location) else map)(_fetch_file, groups)
         fetched = dict(zip(ordered, (content for result in results for content in result), strict=True))
     return [_filled(entry, fetched) for entry in entries]

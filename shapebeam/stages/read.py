@@ -17,20 +17,21 @@ from shapebeam.sources.finding import Listed, all_entries
 from shapebeam.sources.kinds import Kind, kind_of, readable
 from shapebeam.sources.listing import File, in_order
 from shapebeam.sources.scan import Scan
+from shapebeam.sources.stored_units import StoredUnit
 from shapebeam.sources.units import Unit, fetch, units
 from shapebeam.stages.batch import Batch
 from shapebeam.stages.decoded import Decoded
 from shapebeam.stages.sources import make_sources
 
 _SECRETS = re.compile(r"(?<=://).*@|\?.*", re.DOTALL)  # A URL's credentials and its query.
-Work = Unit | Listed | str | bytes | os.PathLike[str]
+Work = Unit | StoredUnit | Listed | str | bytes | os.PathLike[str]
 """A unit that was planned, an archive that one worker must stream, or a source's path."""
 
 
 def read(work: Work, options: ReadOptions) -> Iterator[Batch]:
     """`options` are for a path. Planned work has its own."""
-    if isinstance(work, Unit):
-        return iter([read_unit(work)])
+    if isinstance(work, Unit | StoredUnit):
+        return iter([read_unit(work.loaded())])
     if isinstance(work, tuple):
         return map(read_unit, units(all_entries([work])))
     return _read_path(os.fsdecode(work).rstrip("\r\n"), options)

@@ -37,7 +37,7 @@ class Known:
     """The keys in order, each with the numbers of the parts that have its rows."""
 
     @classmethod
-    def of(cls, inventory: Inventory, failures: Sequence[Failure], spool: Folder) -> "Known | None":
+    def of(cls, store: Store, inventory: Inventory, failures: Sequence[Failure], spool: Folder) -> "Known | None":
         """Older rows are left out, and so are files that also have a failure, as reuse would lose it."""
         members = table_of([(failure.source, failure.member) for failure in failures], _MEMBERS)
         inventory.database.run("CREATE TABLE failed AS FROM members", members=members)
@@ -55,7 +55,7 @@ class Known:
             spool.write(name, np.rec.fromarrays([column.to_numpy() for column in batch.columns], _KEY).tobytes())
             files.append(spool / name)
         spool.write("parts", _PARTS.dump_json(inventory.parts), durable=False)
-        return cls(inventory.store, spool / "parts", tuple(files)) if files else None
+        return cls(store, spool / "parts", tuple(files)) if files else None
 
     def reuse(self, batch: Batch) -> Batch:
         known, parts = _load(self)

@@ -6,7 +6,7 @@ Names only raise the suspicion. The evidence is that a sample of the masks lie o
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain, permutations
+from itertools import permutations
 from typing import NamedTuple
 
 import cv2
@@ -43,17 +43,26 @@ _Pairs = dict[tuple[_Side, _Side], list[tuple[Entry, Entry]]]
 
 
 class Twins:
-    def __init__(self) -> None:
+    def __init__(self, one_in: int = 1) -> None:
+        self.one_in = one_in
+        """Of the names, which are sampled ever more thinly."""
         self._sample: dict[int, dict[str, Entry]] = defaultdict(dict)
         """By the hash of the start of their names, so that a photo and its mask are sampled together."""
-        self._one_in, self._count, self._bytes = 1, 0, 0
+        self._count, self._bytes, self._seen, self._due = 0, 0, 0, 0
         self._cleared: set[tuple[_Side, _Side]] = set()
 
-    def check(self, files: Iterable[Entry]) -> None:
-        """Raise ShapebeamError if these loose files are photos and their masks."""
-        for file in files:
-            self._note(file)
+    def check(self, files: Iterable[Entry] = ()) -> None:
+        """Raise ShapebeamError if these and the earlier files are photos and their masks."""
+        self.note(files)
         self._judge()
+
+    def check_when_due(self, members: Iterable[Entry], count: int) -> None:
+        """`members` are a sample of `count` more. It judges whenever the number seen has grown by half."""
+        self.note(members)
+        self._seen += count
+        if self._seen > self._due:
+            self._due = max(_HELD_BACK, self._seen * 3 // 2)
+            self._judge()
 
     def checked(self, entries: Iterator[Entry]) -> Iterator[Entry]:
         """The entries. The members of archives are checked before the first comes, and again as more do."""
@@ -63,21 +72,24 @@ class Twins:
             size += _held_bytes(entry)
             if len(first) == _HELD_BACK or size > _SAMPLE_BYTES:
                 break
-        self.check(first)
-        due = _HELD_BACK
-        for count, entry in enumerate(chain(first, entries), 1):
+        self.check_when_due(first, len(first))
+        yield from first
+        for entry in entries:
             if entry.member != entry.file:
-                self._note(entry)
-                if count > due:
-                    due += due // 2
-                    self._judge()
+                self.check_when_due([entry], 1)
             yield entry
-        self._judge()
+
+    def sample(self) -> list[Entry]:
+        return [entry for namesakes in self._sample.values() for entry in namesakes.values()]
+
+    def note(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            self._note(entry)
 
     def _note(self, entry: Entry) -> None:
         name = entry.member.rpartition("/")[2]
         start = hash63(_parted(name)[0].partition(".")[0].lower())
-        if start % self._one_in or entry.source.selection.masks or kind_of(name) != Kind.IMAGE:
+        if start % self.one_in or entry.source.selection.masks or kind_of(name) != Kind.IMAGE:
             return
         namesakes, path = self._sample[start], f"{entry.source.location}/{entry.member}"
         if path in namesakes or len(namesakes) > _SAMPLE / 4:
@@ -85,9 +97,9 @@ class Twins:
         namesakes[path] = entry
         self._count, self._bytes = self._count + 1, self._bytes + _held_bytes(entry)
         while self._count > _SAMPLE or self._bytes > _SAMPLE_BYTES:
-            self._one_in *= 2
-            self._sample = defaultdict(dict, {s: own for s, own in self._sample.items() if not s % self._one_in})
-            kept = [entry for own in self._sample.values() for entry in own.values()]
+            self.one_in *= 2
+            self._sample = defaultdict(dict, {s: own for s, own in self._sample.items() if not s % self.one_in})
+            kept = self.sample()
             self._count, self._bytes = len(kept), sum(map(_held_bytes, kept))
 
     def _judge(self) -> None:

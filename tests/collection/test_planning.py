@@ -14,6 +14,7 @@ from shapebeam.collection.planning.inventory import Inventory
 from shapebeam.collection.planning.ledger import Ledger
 from shapebeam.collection.planning.overlaps import overlapping_roots
 from shapebeam.collection.planning.revisions import Piece, Revision, Stored, plan_revisions
+from shapebeam.collection.registers import Registers
 from shapebeam.collection.store import Store
 from shapebeam.schemas.manifest import FORMAT, Page, Part, Recipe, Shard, StoredFile
 from shapebeam.schemas.settings import Source
@@ -71,9 +72,9 @@ def part_of(store, *rows):
 def test_a_changed_archive_loses_its_other_rows_unless_it_was_read_in_part(spared, left, removed, store):
     with closing(Database()) as database:
         compared(database, store, ledger_of(store, {"a": "1", "t": "1"}), {"a": "1", "t": "2"})
-        inventory = Inventory(database, store)
-        inventory.add([part_of(store, (1, "a", "a"), (2, "t", "t/x"), (3, "t", "t/y"))])
-        changes = Changes(inventory, [[part_of(store, (2, "t", "t/x"))]], spared)
+        inventory = Inventory(database)
+        inventory.add([part_of(store, (1, "a", "a"), (2, "t", "t/x"), (3, "t", "t/y"))], Registers(store))
+        changes = Changes(inventory, Registers(store), [[part_of(store, (2, "t", "t/x"))]], spared)
         assert [piece.rows for piece in changes.pieces()] == left
         assert changes.removed == removed
 

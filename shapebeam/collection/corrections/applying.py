@@ -1,7 +1,7 @@
 """The last step before a version is indexed: bringing its rows in line with all the corrections."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shapebeam.collection.corrections.following import COLUMNS, Candidates, Row, concerned
+from shapebeam.collection.registers import Registers
 from shapebeam.collection.store import Store
 from shapebeam.labels.corrected import corrected
 from shapebeam.schemas.corrections import Change, Correction, Edit, State, Target
@@ -35,13 +36,13 @@ class Corrected:
 
 
 def with_edits(
-    store: Store, parts: Sequence[Part], earlier: Sequence[Correction], edits: Sequence[Edit]
+    registers: Registers, parts: Sequence[Part], earlier: Sequence[Correction], edits: Sequence[Edit]
 ) -> list[Correction]:
     """The corrections after these edits. `parts` are of the version that was edited, whose ids they name."""
     known = {correction.edit for correction in earlier}
     edits = [edit for edit in edits if edit.name not in known]
     ids = [identity for edit in edits for identity in edit.changes]
-    candidates = Candidates(_candidate_rows(store, parts, ids, _digests(store, parts, ids), []) if ids else [])
+    candidates = Candidates(_candidate_rows(registers, parts, ids, _digests(registers, parts, ids), []) if ids else [])
     corrections = list(earlier)
     for edit in edits:
         for identity, change in edit.changes.items():
@@ -56,12 +57,12 @@ def with_edits(
 
 
 def apply_corrections(
-    store: Store, parts: Sequence[Part], corrections: Sequence[Correction], sources: Sequence[Source]
+    registers: Registers, parts: Sequence[Part], corrections: Sequence[Correction], sources: Sequence[Source]
 ) -> Corrected:
     """`parts` have the excluded rows too. Only those that hold a row whose corrections have changed are rewritten."""
     targets = [correction.target for correction in corrections]
     ids, digests, members = ([getattr(target, name) for target in targets] for name in ("id", "sha256", "member"))
-    rows = list(_candidate_rows(store, parts, ids, digests, members))
+    rows = _candidate_rows(registers, parts, ids, digests, members)
     result = Corrected(_followed(corrections, Candidates(rows)), {part: part for part in parts})
     wanted: dict[int, Change] = defaultdict(Change)
     for correction in result.corrections:
@@ -71,27 +72,28 @@ def apply_corrections(
     for row in rows:
         by_part[row["part"]].append(row)
     for part, own in by_part.items():
-        _correct_part(
-            store, part, own, {row["id"]: wanted[row["id"]] for row in own if row["id"] in wanted}, sources, result
-        )
+        changes = {row["id"]: wanted[row["id"]] for row in own if row["id"] in wanted}
+        _correct_part(registers.store, part, own, changes, sources, result)
     return result
 
 
-def _digests(store: Store, parts: Sequence[Part], ids: list[int]) -> list[str]:
+def _digests(registers: Registers, parts: Sequence[Part], ids: list[int]) -> list[str]:
     wanted, digests = pa.array(ids, pa.int64()), []
-    for table in store.tables(parts, ["id", "sha256"]):
+    for table in registers.read(parts, ["id", "sha256"]):
         digests += table["sha256"].filter(pc.is_in(table["id"], wanted)).to_pylist()
     return digests
 
 
 def _candidate_rows(
-    store: Store, parts: Sequence[Part], ids: list[int], digests: list[str], members: list[str]
-) -> Iterator[Row]:
+    registers: Registers, parts: Sequence[Part], ids: list[int], digests: list[str], members: list[str]
+) -> list[Row]:
     """Those that have any of these, or a correction. With the box that each had before that, and its `part`."""
     keys = pa.array(ids, pa.int64()), pa.array(digests, pa.string()), pa.array(members, pa.string())
-    for part, table in zip(parts, store.tables(parts, [*COLUMNS, "correction", "uncorrected_box"]), strict=True):
-        for row in table.filter(pc.or_(concerned(table, *keys), pc.is_valid(table["correction"]))).to_pylist():
-            yield row | {"box": row["uncorrected_box"] or row["box"], "part": part}
+    rows: list[Row] = []
+    for table in registers.read(parts, [*COLUMNS, "correction", "uncorrected_box"]):
+        rows += table.filter(pc.or_(concerned(table, *keys), pc.is_valid(table["correction"]))).to_pylist()
+    rows.sort(key=lambda row: row["part"])
+    return [row | {"box": row["uncorrected_box"] or row["box"], "part": parts[row["part"]]} for row in rows]
 
 
 def _followed(corrections: Sequence[Correction], candidates: Candidates) -> list[Correction]:

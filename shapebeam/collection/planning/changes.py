@@ -13,6 +13,7 @@ from shapebeam.collection.planning.database import table_of
 from shapebeam.collection.planning.inventory import Inventory
 from shapebeam.collection.planning.ledger import PLACES, Place
 from shapebeam.collection.planning.revisions import Piece
+from shapebeam.collection.registers import Registers
 from shapebeam.schemas.manifest import Part
 from shapebeam.schemas.tables import Failure
 
@@ -71,6 +72,7 @@ class Changes:
     def __init__(
         self,
         inventory: Inventory,
+        registers: Registers,
         batches: Sequence[Sequence[Part]],
         spared: Collection[Place],
         repeated: Collection[Place] = (),
@@ -84,7 +86,7 @@ class Changes:
         sizes = np.array(list(map(len, batches)), int)
         firsts = len(inventory.parts) + np.repeat(np.cumsum(sizes) - sizes, sizes)
         numbers = len(inventory.parts) + np.arange(sizes.sum())
-        inventory.add([part for parts in batches for part in parts])
+        inventory.add([part for parts in batches for part in parts], registers)
         ((fresh, stale, both, changed),) = self._database.run(
             _RECONCILE.format(first_new=first_new),
             firsts=pa.table({"part": numbers, "first": firsts}),

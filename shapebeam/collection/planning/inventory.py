@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from shapebeam.collection.planning.database import BATCH, Database
-from shapebeam.collection.store import Store
+from shapebeam.collection.registers import Registers
 from shapebeam.schemas.manifest import Part
 from shapebeam.schemas.tables import ROWS
 
@@ -17,8 +17,8 @@ _SCHEMA = pa.schema([*map(ROWS.field, _COLUMNS), ("part", pa.int32()), ("serial"
 class Inventory:
     """The table `inventory`. A row's `part` is its place in `parts`, and its `serial` counts through all of them."""
 
-    def __init__(self, database: Database, store: Store) -> None:
-        self.database, self.store = database, store
+    def __init__(self, database: Database) -> None:
+        self.database = database
         self.parts: list[Part] = []
         self.starts = [0]
         """The serial of each part's first row, and of the next row to come."""
@@ -28,13 +28,21 @@ class Inventory:
         """In the first so many parts."""
         return dict(self.database.run(f"SELECT source, count(*) FROM inventory WHERE part < {parts} GROUP BY source"))
 
-    def add(self, parts: Sequence[Part]) -> None:
-        waiting, flushed = [], self.starts[-1]
-        for left, (part, table) in enumerate(zip(parts, self.store.tables(parts, _COLUMNS), strict=True), -len(parts)):
-            numbers = np.full(part.rows, len(self.parts), np.int32), self.starts[-1] + np.arange(part.rows)
-            waiting.append(pa.table([*table.columns, *numbers], schema=_SCHEMA))
+    def add(self, parts: Sequence[Part], registers: Registers) -> None:
+        first, waiting = len(self.parts), list[pa.Table]()
+        for part in parts:
             self.parts.append(part)
             self.starts.append(self.starts[-1] + part.rows)
-            if self.starts[-1] - flushed >= BATCH or left == -1:
-                self.database.run("INSERT INTO inventory FROM counted", counted=pa.concat_tables(waiting))
-                waiting, flushed = [], self.starts[-1]
+        starts = np.array(self.starts)
+        for table in registers.read(parts, _COLUMNS):
+            numbers = table["part"].to_numpy() + np.int32(first)
+            serials = starts[numbers] + table["row"].to_numpy()
+            waiting.append(pa.table([*table.select(_COLUMNS).columns, numbers, serials], schema=_SCHEMA))
+            if sum(map(len, waiting)) >= BATCH:
+                self._insert(waiting)
+                waiting = []
+        self._insert(waiting)
+
+    def _insert(self, tables: list[pa.Table]) -> None:
+        if tables:
+            self.database.run("INSERT INTO inventory FROM counted", counted=pa.concat_tables(tables))

@@ -15,6 +15,7 @@ from shapebeam.collection.planning.changes import Changes, refuse_large_loss
 from shapebeam.collection.planning.database import table_of
 from shapebeam.collection.planning.plan import Plan
 from shapebeam.collection.planning.revisions import Piece, Revision, Stored, plan_revisions
+from shapebeam.collection.registers import Registers, Registration
 from shapebeam.labels.report import columns_needed, report_rows
 from shapebeam.schemas.manifest import FORMAT, Manifest, Part, Receipt, Recipe, Shard
 from shapebeam.schemas.reports import LabelReport, ShapeCounts
@@ -29,6 +30,8 @@ class Workers(Protocol):
     """Each method gives the tasks' receipts by name."""
 
     def revise(self, tasks: Sequence[Revision]) -> dict[str, Receipt]: ...
+
+    def register(self, tasks: Sequence[Registration]) -> dict[str, Receipt]: ...
 
     def index(self, tasks: Sequence[ShardTask]) -> dict[str, Receipt]: ...
 
@@ -50,18 +53,28 @@ class NextVersion:
         """By an earlier part's path, the part that has its vectors now."""
         self._shards: list[Shard] = []
         self._corrected = Corrected([])
+        self._registers = plan.registers
 
         if not plan.consumed and (missing := sum(receipt.unaccounted for receipt in receipts)):
             raise ShapebeamError(f"{missing} files gave neither a row nor a failure, so nothing was committed")
         fresh = [failure for receipt in receipts for failure in receipt.failures]
         spared = {(failure.source, failure.file) for failure in fresh if failure.code in INCOMPLETE}
         spared |= {place for place, is_whole in plan.delivered.items() if not is_whole}
-        self.changes = Changes(plan.inventory, [receipt.parts for receipt in self._written], spared, plan.delivered)
+        batches = [receipt.parts for receipt in self._written]
+        self._register([part for parts in batches for part in parts])
+        self.changes = Changes(plan.inventory, self._registers, batches, spared, plan.delivered)
         if not plan.allow_drop:
             self.changes.check_losses((source.location for source in plan.sources), fresh)
         if any(not receipt.stamps for receipt in receipts) and plan.consumed:  # Receipts of format 1 have none.
             plan.ledger.adopt(fresh)
         self.failures = self._standing(fresh)
+
+    def _register(self, parts: Sequence[Part]) -> None:
+        tasks = self._registers.lacking(parts)
+        done = self._workers.register(tasks)
+        self.task_names += done
+        new = filter(None, (done[task.name].new_register for task in tasks))
+        self._registers = Registers(self._plan.store, (*self._registers.files, *new))
 
     def _standing(self, fresh: list[Failure]) -> list[Failure]:
         """The new version's failures: this run's, and the old ones of files that it left alone."""
@@ -92,6 +105,8 @@ class NextVersion:
                 uncatalogued.update(done[item.name].uncatalogued)
         if uncatalogued and not self._plan.allow_drop:
             self._check_catalogues(uncatalogued)
+        self._registers = self._registers.worth_keeping(self._parts)
+        self._register(self._parts)
         if self._plan.edits or (self._base and self._base.corrections):
             self._correct()
 
@@ -99,8 +114,8 @@ class NextVersion:
         plan = self._plan
         # This run may rename or replace the files that were edited. After a repair, only its parts have every row.
         edited = self._base.all_parts if self._base and not plan.lost else self._parts
-        corrections = with_edits(plan.store, edited, read_corrections(plan.store, self._base), plan.edits)
-        done = apply_corrections(plan.store, self._parts, corrections, plan.sources)
+        corrections = with_edits(self._registers, edited, read_corrections(plan.store, self._base), plan.edits)
+        done = apply_corrections(self._registers, self._parts, corrections, plan.sources)
         tasks = [Revision((Piece(part),), plan.recipe, stale=MODEL_COLUMNS, compute=True) for part in done.reshaped]
         computed = self._workers.revise(tasks)
         self.task_names += computed
@@ -171,8 +186,8 @@ class NextVersion:
     def summaries(self) -> tuple[LabelReport, ShapeCounts]:
         """Raises ShapebeamError if a catalogue fits no row."""
         sources = list(map(self._labelling, self._plan.sources))
-        store, columns = self._plan.store, columns_needed(sources)
-        shown, excluded = store.tables(self._parts, columns), store.tables(self._corrected.excluded, columns)
+        columns = columns_needed(sources)
+        shown, excluded = (self._registers.read(parts, columns) for parts in (self._parts, self._corrected.excluded))
         labels, shapes = report_rows(shown, sources, excluded)
         if self._base and not self._plan.allow_drop:
             self._check_matches(self._base.labels, labels)
@@ -209,6 +224,7 @@ class NextVersion:
             shapes=summaries[1],
             corrections=write_corrections(store, self._corrected.corrections),
             excluded=tuple(self._corrected.excluded),
+            registers=self._registers.files,
         )
 
 

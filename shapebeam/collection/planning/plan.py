@@ -11,6 +11,7 @@ from shapebeam.collection.planning.database import Database
 from shapebeam.collection.planning.inventory import Inventory
 from shapebeam.collection.planning.ledger import Ledger, Place
 from shapebeam.collection.planning.sources import Stamps, with_folder_labels
+from shapebeam.collection.registers import Registers
 from shapebeam.collection.store import Store
 from shapebeam.descriptors import choose_descriptors
 from shapebeam.model.files import ModelFiles, model_location
@@ -67,6 +68,7 @@ class Plan:
         self.edits = waiting_edits(store) if base else []
         self.has_other_corrections = False
         """Whether the base names other corrections than its rows have."""
+        self.registers = Registers(store, base.registers if base else ())
         self._database = Database()
         self.ledger = Ledger(self._database, store, base.ledger if base else ())
         self.has_older_format = base is not None and any(part.format < FORMAT for part in base.features)
@@ -90,8 +92,8 @@ class Plan:
     @cached_property
     def inventory(self) -> Inventory:
         """Reading it takes time, which a night without changes is spared."""
-        inventory = Inventory(self._database, self.store)
-        inventory.add(self.base.all_parts if self.base else ())
+        inventory = Inventory(self._database)
+        inventory.add(self.base.all_parts if self.base else (), self.registers)
         return inventory
 
     def keep_only(self, locations: Collection[str]) -> None:
