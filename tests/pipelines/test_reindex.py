@@ -81,7 +81,9 @@ def test_any_sequence_of_changes_ends_as_a_fresh_ingest_would(seed, source, out,
     assert shapebeam.verify(out) == []
     ours, theirs = (shapebeam.search(c, source / "box.tar").to_pandas() for c in (out, tmp_path / "fresh"))
     assert ours["score"].to_numpy() == pytest.approx(theirs["score"].to_numpy(), abs=0.003)
-    assert (ours["id"] == theirs["id"]).mean() > 0.9
+    # Copies of one picture tie, and may come in either order.
+    content = features(out).set_index("id")["sha256"]
+    assert (ours["id"].map(content) == theirs["id"].map(content)).mean() > 0.9
     # Small files have been merged, and nothing is left that the two kept versions do not name.
     store = Store.at(out)
     named = {file.path for version in store.versions() for file in store.manifest(version).files()}
