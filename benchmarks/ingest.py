@@ -2,11 +2,16 @@
 
 import gzip
 import io
+import os
+import re
 import shutil
 import sys
 import tarfile
+import zipfile
 from functools import partial
-from itertools import islice
+from itertools import cycle, islice
+from pathlib import Path
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -15,32 +20,51 @@ from PIL import Image
 
 from benchmarks.common import SHAPEBEAM, Bench, main, peak_memory, seconds, show, timed
 from shapebeam.base.device import choose_device, fast_precision
+from shapebeam.base.outputs import tar_bytes
 from shapebeam.generated import generate
 from shapebeam.geometry.raster import portrait
 from shapebeam.model.embedding import read_network
 from shapebeam.model.files import GENERAL, ModelFiles
 from shapebeam.model.scn.tuned import TunedSCN
 
+_ONLY_AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
+
 
 def _ingest(bench: Bench, source: object, *options: object) -> float:
     return timed(*SHAPEBEAM, "ingest", source, "--out", bench.fresh("out"), *options)
 
 
+def _yardstick(bench: Bench, archive: Path, style: str = "tuned", script: Path | None = None) -> float:
+    options = "--style", style, "--device", choose_device("auto").type
+    return timed(sys.executable, script or bench.shared / "tools/yardstick.py", archive, bench.fresh("out"), *options)
+
+
 def yardstick(bench: Bench) -> None:
-    archive, device = bench.archive(20_000), choose_device("auto").type
+    archive = bench.archive(20_000)
     for style in ("loop", "tuned"):
-        ours = _ingest(bench, archive)
-        theirs = timed(
-            sys.executable,
-            bench.shared / "tools/yardstick.py",
-            archive,
-            bench.fresh("out"),
-            "--style",
-            style,
-            "--device",
-            device,
-        )
+        ours, theirs = _ingest(bench, archive), _yardstick(bench, archive, style)
         show(f"20,000 images: seconds, the {style} yardstick's, ratio", ours, theirs, theirs / ours)
+
+
+def avx2(bench: Bench) -> None:
+    """Both sides are held to the instructions of an older processor, and so to float32."""
+    archive, script = bench.archive(20_000), bench.work / "yardstick.py"
+    # It would still see the processor's bfloat16, and be slowed by emulating it.
+    script.write_text((bench.shared / "tools/yardstick.py").read_text().replace('_bf16"', '_withheld"'))
+    with mock.patch.dict(os.environ, _ONLY_AVX2):
+        ours, theirs = _ingest(bench, archive), _yardstick(bench, archive, script=script)
+    show("20,000 images with AVX2 alone: seconds, the tuned yardstick's, ratio", ours, theirs, theirs / ours)
+
+
+def collection_photos(bench: Bench) -> None:
+    """The photos and scans of single objects, repeated until there are 2,000."""
+    with zipfile.ZipFile(bench.data("collection_pictures")) as source:
+        names = [name for name in source.namelist() if re.fullmatch(r"(?!nuclei)\w+/photos/.+", name)]
+        files = [(f"{i}/{name}", source.read(name)) for i, name in enumerate(islice(cycle(names), 2000))]
+    (archive := bench.work / "photos.tar").write_bytes(tar_bytes(files))
+    ours, masks = _ingest(bench, archive), bench.work / "masks.tar"
+    cutting, rest = timed(sys.executable, "-m", "benchmarks.grabcut", archive, masks), _yardstick(bench, masks)
+    show("2,000 photos: seconds, GrabCut's, the tuned yardstick's, ratio", ours, cutting, rest, (cutting + rest) / ours)
 
 
 @torch.inference_mode()
@@ -106,4 +130,4 @@ def photos(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    main(yardstick, forward, memory, workers, small, photos)
+    main(yardstick, avx2, collection_photos, forward, memory, workers, small, photos)

@@ -17,6 +17,7 @@ from PIL import Image
 
 import shapebeam
 from benchmarks.common import SHAPEBEAM, Bench, main, peak_memory, show
+from benchmarks.grabcut import grabcut
 from shapebeam.base.allocator import keep_freed_memory
 from shapebeam.base.arrays import Array
 from shapebeam.base.outputs import tar_bytes
@@ -36,15 +37,6 @@ def _ours(data: bytes, segmenter: str | None = None) -> Batch:
 
 def _mask(batch: Batch, like: Array) -> Array:
     return draw(batch.shapes[0], like.shape[1], like.shape[0]) > 127 if len(batch.shapes) else np.zeros_like(like)
-
-
-def _grabcut(data: bytes) -> Array:
-    pixels = np.asarray(Image.open(io.BytesIO(data)).convert("RGB"))
-    half = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    labels, (height, width) = np.zeros(half.shape[:2], np.uint8), half.shape[:2]
-    box = width // 16, height // 16, width - 2 * (width // 16), height - 2 * (height // 16)
-    cv2.grabCut(half, labels, box, np.zeros((1, 65)), np.zeros((1, 65)), 3, cv2.GC_INIT_WITH_RECT)
-    return cv2.resize(labels & 1, pixels.shape[1::-1]) > 0
 
 
 def _pairs(bench: Bench, name: str) -> Iterator[tuple[bytes, Array]]:
@@ -72,7 +64,7 @@ def photos(bench: Bench) -> None:
     torch.set_num_threads(1)
     keep_freed_memory()
     for name in ("eth80_sample", "ecssd100"):
-        for title, cut in (("GrabCut", _grabcut), ("default", _ours)):
+        for title, cut in (("GrabCut", grabcut), ("default", _ours)):
             _scored(f"{name}, {title}", list(_pairs(bench, name)), cut)
 
 

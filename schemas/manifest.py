@@ -108,7 +108,8 @@ class Manifest(Frozen):
 
     def files(self) -> list[StoredFile]:
         shards = [file for shard in self.shards for file in (shard.index, *shard.pages)]
-        return [*self.all_parts, self.failures, *self.ledger, *self.registers, *shards, *filter(None, [self.corrections])]
+        tables = [*self.all_parts, self.failures, *self.ledger, *self.registers]
+        return [*tables, *shards, *filter(None, [self.corrections])]
 
     @property
     def all_parts(self) -> tuple[Part, ...]:

@@ -53,6 +53,7 @@ def fast_precision(device: torch.device) -> torch.dtype:
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+        native &= torch.backends.cpu.get_cpu_capability() != "AVX2"  # ATEN_CPU_CAPABILITY may hold a processor back.
     return torch.bfloat16 if native else torch.float32
 
 
