@@ -1,10 +1,12 @@
 """Progress bars, tables and JSON lines. Results go to standard output, and all else to standard error."""
 
 import json
+import math
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 
 import click
 
@@ -73,7 +75,8 @@ def progress_bar() -> Iterator[Progress]:
             bar.update(stages[stage], completed=done, total=total or None)
             if not console.is_terminal and time.monotonic() > logged + _QUIET_SECONDS:
                 logged, task = time.monotonic(), bar.tasks[stages[stage]]
-                left = bars.TimeRemainingColumn().render(task)
-                say(f"{stage}: {done:,} of {total:,}, {task.speed or 0:,.1f} a second, {left} left")
+                speed = done / (task.elapsed or math.inf)  # Over the whole stage, as results come in bursts.
+                left = f", {timedelta(seconds=round((total - done) / speed))} left" if speed and total else ""
+                say(f"{stage}: {done:,} of {total:,}, {speed:,.1f} a second{left}")
 
         yield show

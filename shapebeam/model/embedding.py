@@ -23,7 +23,7 @@ from shapebeam.model.scn.views import turn
 from shapebeam.model.views import Views
 
 VIEWS = 36
-_CPU_VIEWS = 144  # In a step. A processor is fastest while that fits its cache, a GPU when it is given plenty.
+_CPU_VIEWS = 216  # In a step. A processor is fastest while that fits its cache, a GPU when it is given plenty.
 _GPU_BYTES_A_VIEW = 2 << 20  # A view takes 0.1 to 0.2 MB, so a step takes up to a tenth of the card.
 _CONTOURS_A_STEP = {"cpu": 32, "cuda": 512}
 
@@ -71,11 +71,12 @@ def network_bytes(network: Embedder) -> bytes:
 
 class Model:
     def __init__(self, network: Embedder, device: str = "auto", precision: torch.dtype | None = None) -> None:
+        """Without a `precision` it takes the fastest, and 8-bit integers where they help."""
         self.device = choose_device(device)
         with running_on(self.device):
             self.network = network.to(self.device).eval()
             self.precision = precision or fast_precision(self.device)
-            self.scn: Callable[[Tensor], Tensor] = TunedSCN(network.scn, self.device, self.precision)
+            self.scn: Callable[[Tensor], Tensor] = TunedSCN(network.scn, self.device, self.precision, not precision)
         views = _CPU_VIEWS
         if self.device.type == "cuda":
             views = torch.cuda.get_device_properties(self.device).total_memory // _GPU_BYTES_A_VIEW

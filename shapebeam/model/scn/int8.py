@@ -1,4 +1,4 @@
-"""SCN's last two steps on an x86 processor, where 8-bit integers multiply two or three times as fast as floats.
+"""SCN's two large layers on an x86 processor, where 8-bit integers multiply two or three times as fast as floats.
 
 Each view has a scale of its own, so its output does not depend on the views beside it.
 """
@@ -14,6 +14,9 @@ from shapebeam.model.scn import toom
 from shapebeam.model.scn.network import WIDTH
 
 _LEVELS = 127  # AVX2 adds two products in 16 bits, which larger inputs could overflow.
+_ZEROS = np.where(toom.MAY_BE_NEGATIVE.numpy(), 64, 0)  # The level that stands for zero, at each point.
+# Maxima are taken of the bits of positive floats. They sort alike, and only a maximum of integers is vectorised.
+_LEAST_BITS = np.float32(1e-30).view(np.int32)
 _ALONG_AN_AXIS = toom.INTERPOLATION_OF_AN_AXIS.float().numpy()
 
 
@@ -21,47 +24,87 @@ def is_available(device: torch.device) -> bool:
     return device.type == "cpu" and platform.machine() == "x86_64" and torch.backends.mkldnn.is_available()
 
 
+class _Linear:
+    """A matrix (inputs, outputs), rounded with a step for each output."""
+
+    def __init__(self, weight: Tensor) -> None:
+        steps = weight.abs().amax(0).clamp(1e-12) / 127
+        self._packed = torch.ops.onednn.qlinear_prepack((weight / steps).round().T.contiguous().to(torch.int8), None)
+        self._steps, self._zeros = steps.float(), torch.zeros(len(steps), dtype=torch.long)
+
+    def __call__(self, levels: Array, zero: int = 0) -> Tensor:
+        weight = self._packed, self._steps, self._zeros
+        sums: Tensor = torch.ops.onednn.qlinear_pointwise(
+            torch.from_numpy(levels), 1.0, zero, *weight, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return sums
+
+
 class Int8Ending:
-    def __init__(self, product_bias: Tensor, weight: Tensor, bias: Tensor) -> None:
+    """From the values of Toom and Cook's inputs (36, views, 120) to SCN's output."""
+
+    def __init__(self, kernels: Tensor, product_bias: Tensor, weight: Tensor, bias: Tensor) -> None:
         """`weight` (inputs, outputs) and `bias` are the last layer's."""
+        # Products in bfloat16 are as fast as in integers, and more exact.
+        self._kernels = kernels if kernels.dtype == torch.bfloat16 else list(map(_Linear, kernels))
         # An input's weights are evened out with the others', and the input makes up for it.
         sizes = weight.view(9, WIDTH, -1).square().mean((0, 2)).sqrt().clamp(1e-12) ** 0.5
-        evened = weight / sizes.repeat(9)[:, None]
-        steps = evened.abs().amax(0).clamp(1e-12) / 127
-        self._packed = torch.ops.onednn.qlinear_prepack((evened / steps).round().T.contiguous().to(torch.int8), None)
-        self._steps, self._zeros, self._bias = steps.float(), torch.zeros(WIDTH, dtype=torch.long), bias.float()
+        self._last, self._bias = _Linear(weight / sizes.repeat(9)[:, None]), bias.float()
         self._product_bias, self._sizes = product_bias.float().numpy(), sizes.float().numpy()
 
-    def __call__(self, products: Tensor) -> Tensor:
-        """From Toom and Cook's products (36, views, 512) to SCN's output."""
-        raw = products.view(torch.uint16) if products.dtype == torch.bfloat16 else products.view(torch.uint32)
-        levels, scales = map(torch.from_numpy, _pooled_levels(raw.numpy(), self._product_bias, self._sizes))
-        sums = torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, 0, self._packed, self._steps, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
-        )
-        return torch.addcmul(self._bias, sums, scales).relu_()
+    def __call__(self, values: Tensor) -> Tensor:
+        levels, scales = _pooled_levels(*self._products(values), self._product_bias, self._sizes)
+        return torch.addcmul(self._bias, self._last(levels), torch.from_numpy(scales)).relu_()
+
+    def _products(self, values: Tensor) -> tuple[tuple[Array, ...], Array]:
+        """The bits of the products (views, 512) at each of the 36 points, and their scales (36, views)."""
+        if isinstance(self._kernels, Tensor):
+            products = torch.bmm(values, self._kernels).view(torch.uint16).numpy()
+            return tuple(products), np.ones(values.shape[:2], np.float32)
+        levels, scales = _input_levels(values.numpy())
+        sums = (linear(own, zero) for linear, own, zero in zip(self._kernels, levels, _ZEROS.tolist(), strict=True))
+        return tuple(own.numpy().view(np.uint32) for own in sums), scales
 
 
 @compiled
-def _pooled_levels(bits: Array, bias: Array, sizes: Array) -> tuple[Array, Array]:
+def _input_levels(values: Array) -> tuple[Array, Array]:
+    """Values (points, views, channels) as levels, and the scale of each point and view."""
+    levels, scales = np.empty(values.shape, np.uint8), np.empty(values.shape[:2], np.float32)
+    bits = values.view(np.int32)
+    for point in range(values.shape[0]):
+        for view in range(values.shape[1]):
+            most = _LEAST_BITS
+            for channel in range(values.shape[2]):
+                most = max(most, np.int32(bits[point, view, channel] & np.int32(0x7FFFFFFF)))
+            scales[point, view] = scale = np.int32(most).view(np.float32) / np.float32(_LEVELS - _ZEROS[point])
+            inverse, zero = np.float32(1) / scale, np.float32(_ZEROS[point] + 0.5)
+            for channel in range(values.shape[2]):
+                levels[point, view, channel] = np.int32(values[point, view, channel] * inverse + zero)
+    return levels, scales
+
+
+@compiled
+def _pooled_levels(bits: tuple[Array, ...], factors: Array, bias: Array, sizes: Array) -> tuple[Array, Array]:
     """Interpolation, pooling, ReLU and rounding, a view at a time so that it stays in the cache.
 
     `bits` are those of float32 or of bfloat16, which is its upper half.
     """
-    count, shift = bits.shape[1], np.uint32(32 - 8 * bits.itemsize)
+    count, shift = len(bits[0]), np.uint32(32 - 8 * bits[0].itemsize)
     levels, scales = np.empty((count, 9 * WIDTH), np.uint8), np.empty((count, 1), np.float32)
     rows, pooled = np.empty((6, 6, WIDTH), np.float32), np.empty(9 * WIDTH, np.float32)
-    pooled_bits = pooled.view(np.int32)
+    column, pooled_bits = np.empty((6, WIDTH), np.float32), pooled.view(np.int32)
     for view in range(count):
         for x in range(6):
+            for k in range(6):
+                own, factor, out = bits[6 * k + x][view], factors[6 * k + x, view], column[k]
+                for channel in range(WIDTH):
+                    out[channel] = factor * np.uint32(own[channel] << shift).view(np.float32)
             for y in range(6):
                 out = rows[y, x]
                 for channel in range(WIDTH):
                     total = np.float32(0)
                     for k in range(6):
-                        total += _ALONG_AN_AXIS[y, k] * np.uint32(bits[6 * k + x, view, channel] << shift).view(
-                            np.float32
-                        )
+                        total += _ALONG_AN_AXIS[y, k] * column[k, channel]
                     out[channel] = total
         for y in range(3):
             for x in range(3):
@@ -73,8 +116,7 @@ def _pooled_levels(bits: Array, bias: Array, sizes: Array) -> tuple[Array, Array
                         left, right = _ALONG_AN_AXIS[2 * x, k], _ALONG_AN_AXIS[2 * x + 1, k]
                         a, b, c, d = a + left * upper, b + right * upper, c + left * lower, d + right * lower
                     out[channel] = max(max(max(a, b), max(c, d)) + bias[channel], np.float32(0)) * sizes[channel]
-        # Positive floats sort as their bits do, and only a maximum of integers is vectorised.
-        most = np.int32(1 << 23)
+        most = _LEAST_BITS
         for i in range(9 * WIDTH):
             most = max(most, pooled_bits[i])
         scales[view, 0] = scale = np.int32(most).view(np.float32) / np.float32(_LEVELS)

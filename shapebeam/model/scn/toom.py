@@ -29,6 +29,8 @@ _KERNEL = _both_axes(_evaluation(3) * _scales[:, None])
 INTERPOLATION_OF_AN_AXIS = _inverse / _scales
 INTERPOLATION = _both_axes(INTERPOLATION_OF_AN_AXIS)
 """From the 36 products to the 6 x 6 output pixels."""
+MAY_BE_NEGATIVE = (_both_axes(_evaluation(4)) < 0).any(1)
+"""For each of the 36 points, whether the value of an input that has passed a ReLU can be."""
 
 
 def kernel_values(weight: Tensor) -> Tensor:

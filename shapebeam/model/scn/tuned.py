@@ -32,7 +32,7 @@ def _pooled(grid: Tensor) -> Tensor:
 
 class TunedSCN:
     def __init__(self, scn: SCN, device: torch.device, dtype: torch.dtype, may_round: bool = True) -> None:
-        """With `may_round`, the last layer is in 8-bit integers where that is faster."""
+        """With `may_round`, the large layers are in 8-bit integers where that is faster."""
         weights, biases = zip(*(_folded(scn, layer) for layer in range(5)), strict=True)
 
         def ready(tensor: Tensor) -> Tensor:
@@ -47,13 +47,13 @@ class TunedSCN:
         self._second = ready(functional.pad(weights[1], (0,) * 5 + (spare,))), ready(biases[1])
         self._third = ready(weights[2]), ready(biases[2])
 
-        self._kernels = ready(toom.kernel_values(weights[3].transpose(0, 1)))
+        kernels = ready(toom.kernel_values(weights[3].transpose(0, 1)))
         last = weights[4].permute(2, 3, 1, 0).flatten(0, 2)
         self._ending: Callable[[Tensor], Tensor]
         if may_round and int8.is_available(device):
-            self._ending = int8.Int8Ending(biases[3], last, biases[4])
+            self._ending = int8.Int8Ending(kernels, biases[3], last, biases[4])
         else:
-            self._ending = _Ending(*map(ready, (toom.INTERPOLATION, biases[3], last, biases[4])))
+            self._ending = _Ending(kernels, *map(ready, (toom.INTERPOLATION, biases[3], last, biases[4])))
 
     def __call__(self, views: Tensor) -> Tensor:
         """Features (n, 512) of views (n, 32, 32) in this network's precision."""
@@ -62,19 +62,21 @@ class TunedSCN:
         grid = _larger(*_larger(*four.chunk(2, 3)).chunk(2, 3)).relu_()
         grid = _pooled(functional.conv2d(grid.permute(0, 3, 1, 2), *self._second, padding=1).permute(0, 2, 3, 1))
         grid = functional.conv2d(grid.permute(0, 3, 1, 2), *self._third).relu_()
-        return self._ending(torch.bmm(toom.input_values(grid), self._kernels))
+        return self._ending(toom.input_values(grid))
 
 
 @dataclass(frozen=True)
 class _Ending:
-    """From Toom and Cook's products (36, views, 512) to SCN's output."""
+    """From the values of Toom and Cook's inputs (36, views, 120) to SCN's output."""
 
+    kernels: Tensor
     interpolation: Tensor
     product_bias: Tensor
     weight: Tensor
     bias: Tensor
 
-    def __call__(self, products: Tensor) -> Tensor:
+    def __call__(self, values: Tensor) -> Tensor:
+        products = torch.bmm(values, self.kernels)
         pixels = (self.interpolation @ products.view(36, -1)).view(36, -1, WIDTH).add_(self.product_bias)
         flat = _pooled(pixels.view(1, 6, 6, -1)).view(9, -1, WIDTH).transpose(0, 1).flatten(1)
         return torch.addmm(self.bias, flat, self.weight).relu_()
