@@ -12,12 +12,13 @@ from PIL import Image
 
 
 def grabcut(data: bytes) -> NDArray[np.bool_]:
-    """At half size for three rounds, from a box that is inset by a sixteenth."""
+    """At half size and at most 256 pixels, for three rounds, from a box that is inset by a sixteenth."""
     pixels = np.asarray(Image.open(io.BytesIO(data)).convert("RGB"))
-    half = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    labels, (height, width) = np.zeros(half.shape[:2], np.uint8), half.shape[:2]
+    scale = min(0.5, 256 / max(pixels.shape))
+    small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    labels, (height, width) = np.zeros(small.shape[:2], np.uint8), small.shape[:2]
     box = width // 16, height // 16, width - 2 * (width // 16), height - 2 * (height // 16)
-    cv2.grabCut(half, labels, box, np.zeros((1, 65)), np.zeros((1, 65)), 3, cv2.GC_INIT_WITH_RECT)
+    cv2.grabCut(small, labels, box, np.zeros((1, 65)), np.zeros((1, 65)), 3, cv2.GC_INIT_WITH_RECT)
     return cv2.resize(labels & 1, pixels.shape[1::-1]) > 0
 
 

@@ -1,5 +1,6 @@
 """Jobs whose workers make rows up instead of computing them, so that very large collections take minutes."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -82,7 +83,10 @@ def _embeddings(count: int, seed: int) -> pa.Array:
 @contextmanager
 def making_rows_up(is_searchable: bool) -> Iterator[None]:
     """Archives are listed as ever, but no picture is read. Unless it `is_searchable`, rows have only their names."""
-    with mock.patch("shapebeam.pipelines.work.Chains", partial(_MadeUp, is_searchable=is_searchable)):
+    with (
+        mock.patch("shapebeam.pipelines.work.Chains", partial(_MadeUp, is_searchable=is_searchable)),
+        mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])),  # The workers import this module.
+    ):
         yield
 
 

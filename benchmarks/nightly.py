@@ -1,6 +1,7 @@
 """What a night costs, how soon `watch` answers, and whether killed runs lose anything."""
 
 import io
+import json
 import os
 import resource
 import shutil
@@ -85,7 +86,8 @@ def _arrivals(bench: Bench, folder: Path, out: Path) -> list[float]:
             query.write_bytes(files[20 * i][1])
             started = time.perf_counter()
             (folder / f"{i}.tar").write_bytes(tar_bytes(files[20 * i :][:20]))
-            process.stdout.readline()
+            while not json.loads(process.stdout.readline())["added"]:
+                continue
             assert shapebeam.search(out, query)[0].hits[0].member == f"{i}.tar/{files[20 * i][0]}"
             delays.append(time.perf_counter() - started)
         process.terminate()
