@@ -28,7 +28,7 @@ def attempt(
     try:
         return step(*arguments, **keywords)
     except BadInput as error:
-        return error.with_traceback(None)  # The traceback would keep the picture in memory.
+        return BadInput(error.code, str(error))  # Its traceback and its cause would keep the picture in memory.
     except MemoryError:
         return BadInput(Reason.TOO_LARGE, "there is not enough memory for this file")
     except (cv2.error, ArithmeticError, LookupError, RuntimeError, ValueError) as error:

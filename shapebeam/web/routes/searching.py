@@ -19,6 +19,7 @@ from shapebeam.schemas.options import RankOptions
 from shapebeam.schemas.settings import Extraction, Method, Source
 from shapebeam.searching.queries import batch_of, usual_y_up
 from shapebeam.searching.results import Hit
+from shapebeam.stages.batch import Batch
 from shapebeam.stages.extract import extract
 from shapebeam.web import models
 from shapebeam.web.routes.shared import Newest, Position
@@ -62,13 +63,10 @@ def answer_for(version: Version, position: Array, how: models.Ranking) -> models
 
 def _uploaded(version: Version, upload: IO[bytes], how: models.Upload) -> models.Answer:
     upload.seek(0)
-    data = upload.read()
     if how.kind == "path":
-        shapes, found = _from_path(data), {"method": "outline", "confidence": 1.0}
+        shapes, found = _from_path(upload.read(1 << 20)), {"method": "outline", "confidence": 1.0}
     else:
-        settings = Extraction(silhouette=Method(how.silhouette), invert=how.invert, y_up=usual_y_up(version.collection))
-        name = "upload.png" if how.kind == "image" else "upload.roi" if data.startswith(b"Iout") else "upload.xy"
-        batch = extract(batch_of(Source(location="", key="", extraction=settings), name, data), most=1)
+        batch = _cut_out(version, upload, how)
         if not len(batch.shapes):
             raise UsageError(
                 batch.failures[0].reason if batch.failures else "it is a sheet or a page of text, not a shape"
@@ -77,9 +75,17 @@ def _uploaded(version: Version, upload: IO[bytes], how: models.Upload) -> models
     return _answer(version, shapes, models.Figure.model_validate(found | {"outline": outline_of(shapes[0])}), how)
 
 
+def _cut_out(version: Version, upload: IO[bytes], how: models.Upload) -> Batch:
+    """Only this function holds the upload's bytes, so that no error's traceback keeps them in memory."""
+    data = upload.read()
+    settings = Extraction(silhouette=Method(how.silhouette), invert=how.invert, y_up=usual_y_up(version.collection))
+    name = "upload.png" if how.kind == "image" else "upload.roi" if data.startswith(b"Iout") else "upload.xy"
+    return extract(batch_of(Source(location="", key="", extraction=settings), name, data), most=1)
+
+
 def _from_path(data: bytes) -> Shapes:
     try:
-        rings = [np.array(ring.split(), float).reshape(-1, 2) for ring in re.findall(rb"M([^MZ]*)Z", data[: 1 << 20])]
+        rings = [np.array(ring.split(), float).reshape(-1, 2) for ring in re.findall(rb"M([^MZ]*)Z", data)]
         return Shapes.of([Outline(rings).shape(y_up=False)])
     except (BadInput, ValueError):
         raise UsageError("the outline in this address is cut short or damaged") from None
