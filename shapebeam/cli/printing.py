@@ -5,7 +5,7 @@ import math
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 import click
@@ -64,9 +64,8 @@ def progress_bar() -> Iterator[Progress]:
     columns = "{task.description}", bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn()
     stages: dict[str, bars.TaskID] = {}
     logged = time.monotonic()
-    with bars.Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
-    ) as bar:
+    bar = bars.Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    with bar if console.is_terminal else nullcontext():
 
         def show(stage: str, done: int, total: int) -> None:
             nonlocal logged
