@@ -85,12 +85,13 @@ def write_shards(
     """The folder that the splits were written to, and the number of shards in each."""
     plan, shards, order = {}, list[_Task](), np.lexsort((collection.ids, placing.order))
     labels = np.where(placing.labels < len(placing.classes), placing.labels, -1)
+    effort = 1 + (4 if views.photos else 0) + (3 if views.descriptors else 0)
+    cost = effort * (1e-4 + 1.5e-8 * views.size**2)  # Seconds for a view.
     for side, name in enumerate(SIDES[len(splitting.split)]):
         plan[name] = order[placing.sides[order] == side]
         plan[f"{name} labels"] = labels[plan[name]]
         total = len(plan[name]) * views.views
         count = -(-total // min(_SHARD_PIXELS // views.size**2, 16_384))
-        cost = (1e-4 + 1.5e-8 * views.size**2) * (1 + 4 * views.photos + 3 * bool(views.descriptors))
         shards += [
             _Task(name, i, cost * total / count, total * i // count, total * (i + 1) // count) for i in range(count)
         ]

@@ -58,9 +58,14 @@ class Runner:
         return self.dask().workers if self.options.scheduler else self._cores
 
     @property
+    def _may_choose_workers(self) -> bool:
+        """Whether it is free to start local workers when a job is large enough."""
+        return self.options.runner == "auto" and self._cores > 1 and not is_windows()
+
+    @property
     def outpaces_driver(self) -> bool:
         """Whether its workers may read faster than one process lists."""
-        may_start_workers = self.options.wants_dask or (self.options.runner == "auto" and not is_windows())
+        may_start_workers = self.options.wants_dask or self._may_choose_workers
         return bool(self.options.scheduler) or (may_start_workers and self._cores > _FED_BY_A_DRIVER)
 
     def dask(self) -> OnDask:
@@ -79,8 +84,8 @@ class Runner:
             return self._service
         if self._dask or self.options.wants_dask:
             return self.dask()
-        total, may_start_workers = 0.0, self.options.runner == "auto" and self._cores > 1 and not is_windows()
-        for count, one in enumerate(seconds if may_start_workers else (), 1):
+        total = 0.0
+        for count, one in enumerate(seconds if self._may_choose_workers else (), 1):
             total += one
             if total > _WORTH_A_CLUSTER and count > 1:
                 return self.dask()
