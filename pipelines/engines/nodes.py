@@ -5,6 +5,7 @@ scheduler too, would import PyTorch and Beam for itself.
 """
 
 import asyncio
+import gc
 import json
 import logging
 import multiprocessing
@@ -64,7 +65,11 @@ def _supervise(count: int, scratch: str) -> None:
     """Print the scheduler's address and a client's keys, and return when standard input closes."""
     output = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Whatever libraries print must not be taken for the answer.
+    gc.disable()  # Importing makes a million objects, none of them garbage.
     import shapebeam.pipelines.engines.preload  # noqa: F401
+
+    gc.freeze()  # So that the workers go on sharing this memory.
+    gc.enable()
 
     context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     security, (ours, theirs) = Security.temporary(), context.Pipe()

@@ -1,7 +1,5 @@
 """Imported once by the process that local workers are forked from, so that they start ready to work."""
 
-import gc
-
 import numpy as np
 
 import shapebeam.pipelines.chains
@@ -18,4 +16,3 @@ _square = Shapes.of([trace(np.ones((9, 9), np.uint8))])
 canvases(_square)
 for _name in DEFAULTS:
     compute(_name, _square)
-gc.freeze()

@@ -18,6 +18,7 @@ from shapebeam.schemas.units import Scale
 from shapebeam.silhouettes.files.base import ImageFile, check_pixels
 from shapebeam.silhouettes.files.depth import deep_picture
 from shapebeam.silhouettes.files.pillow_limits import past_pillows_limits
+from shapebeam.silhouettes.files.png import is_plain_png, plain_png_picture
 from shapebeam.silhouettes.pictures import SOME_LOSS, Picture
 from shapebeam.silhouettes.scales.resolution import from_dots
 
@@ -44,6 +45,8 @@ class CommonFile(ImageFile):
             image = _open(self._data)  # A draft cannot be undone.
         width, height = size = image.size
         check_pixels(width * height)
+        if is_plain_png(self._data, image):
+            return plain_png_picture(self._data, width, height)
         if image.format == "PNG" and self._data[24:26] == _DEEP_COLOUR_PNG and "exif" not in image.info:
             # Pillow keeps only the upper eight bits, which are nearly empty in a camera's 12.
             return deep_picture(cv2.imdecode(np.frombuffer(self._data, np.uint8), cv2.IMREAD_UNCHANGED)[..., 2::-1])  # type: ignore[index]
