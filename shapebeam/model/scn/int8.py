@@ -1,4 +1,4 @@
-"""SCN's two large layers on an x86 processor, where 8-bit integers multiply two or three times as fast as floats.
+"""SCN's last three layers on an x86 processor, where 8-bit integers multiply two or three times as fast as floats.
 
 Each view has a scale of its own, so its output does not depend on the views beside it.
 """
@@ -11,10 +11,11 @@ from torch import Tensor
 
 from shapebeam.base.arrays import Array, compiled
 from shapebeam.model.scn import toom
-from shapebeam.model.scn.network import WIDTH
+from shapebeam.model.scn.network import WIDTH, Layer
 
 _LEVELS = 127  # AVX2 adds two products in 16 bits, which larger inputs could overflow.
 _ZEROS = np.where(toom.MAY_BE_NEGATIVE.numpy(), 64, 0)  # The level that stands for zero, at each point.
+_NEVER_NEGATIVE = np.zeros(1, _ZEROS.dtype)
 # Maxima are taken of the bits of positive floats. They sort alike, and only a maximum of integers is vectorised.
 _LEAST_BITS = np.float32(1e-30).view(np.int32)
 _ALONG_AN_AXIS = toom.INTERPOLATION_OF_AN_AXIS.float().numpy()
@@ -41,33 +42,42 @@ class _Linear:
 
 
 class Int8Ending:
-    """From the values of Toom and Cook's inputs (36, views, 120) to SCN's output."""
+    """From the second layer's pooled output (views, 8, 8, 16) to SCN's."""
 
-    def __init__(self, kernels: Tensor, product_bias: Tensor, weight: Tensor, bias: Tensor) -> None:
-        """`weight` (inputs, outputs) and `bias` are the last layer's."""
+    def __init__(self, third: Layer, fourth: Layer, last: Layer, dtype: torch.dtype) -> None:
+        """The fourth's weight is the values of Toom and Cook's kernels, and the last's is (inputs, outputs)."""
+        self._third, self._third_bias = _Linear(third.weight.permute(2, 3, 1, 0).flatten(0, 2)), third.bias.float()
         # Products in bfloat16 are as fast as in integers, and more exact.
-        self._kernels = kernels if kernels.dtype == torch.bfloat16 else list(map(_Linear, kernels))
+        self._kernels = fourth.weight.to(dtype) if dtype == torch.bfloat16 else list(map(_Linear, fourth.weight))
         # An input's weights are evened out with the others', and the input makes up for it.
-        sizes = weight.view(9, WIDTH, -1).square().mean((0, 2)).sqrt().clamp(1e-12) ** 0.5
-        self._last, self._bias = _Linear(weight / sizes.repeat(9)[:, None]), bias.float()
-        self._product_bias, self._sizes = product_bias.float().numpy(), sizes.float().numpy()
+        sizes = last.weight.view(9, WIDTH, -1).square().mean((0, 2)).sqrt().clamp(1e-12) ** 0.5
+        self._last, self._last_bias = _Linear(last.weight / sizes.repeat(9)[:, None]), last.bias.float()
+        self._product_bias, self._sizes = fourth.bias.float().numpy(), sizes.float().numpy()
 
-    def __call__(self, values: Tensor) -> Tensor:
+    def __call__(self, grid: Tensor) -> Tensor:
+        values = toom.input_values(self._convolved(grid).to(grid.dtype).permute(0, 3, 1, 2))
         levels, scales = _pooled_levels(*self._products(values), self._product_bias, self._sizes)
-        return torch.addcmul(self._bias, self._last(levels), torch.from_numpy(scales)).relu_()
+        return torch.addcmul(self._last_bias, self._last(levels), torch.from_numpy(scales)).relu_()
+
+    def _convolved(self, grid: Tensor) -> Tensor:
+        """The third layer, as a product with each 5 x 5 patch: (views, 4, 4, 120)."""
+        levels, scales = _input_levels(grid.float().reshape(1, len(grid), -1).numpy(), _NEVER_NEGATIVE)
+        patches = torch.from_numpy(levels).view(grid.shape).unfold(1, 5, 1).unfold(2, 5, 1).permute(0, 1, 2, 4, 5, 3)
+        sums = self._third(patches.reshape(16 * len(grid), -1).numpy()).view(len(grid), 4, 4, -1)
+        return torch.addcmul(self._third_bias, sums, torch.from_numpy(scales).view(-1, 1, 1, 1), out=sums).relu_()
 
     def _products(self, values: Tensor) -> tuple[tuple[Array, ...], Array]:
         """The bits of the products (views, 512) at each of the 36 points, and their scales (36, views)."""
         if isinstance(self._kernels, Tensor):
             products = torch.bmm(values, self._kernels).view(torch.uint16).numpy()
             return tuple(products), np.ones(values.shape[:2], np.float32)
-        levels, scales = _input_levels(values.numpy())
+        levels, scales = _input_levels(values.numpy(), _ZEROS)
         sums = (linear(own, zero) for linear, own, zero in zip(self._kernels, levels, _ZEROS.tolist(), strict=True))
         return tuple(own.numpy().view(np.uint32) for own in sums), scales
 
 
 @compiled
-def _input_levels(values: Array) -> tuple[Array, Array]:
+def _input_levels(values: Array, zeros: Array) -> tuple[Array, Array]:
     """Values (points, views, channels) as levels, and the scale of each point and view."""
     levels, scales = np.empty(values.shape, np.uint8), np.empty(values.shape[:2], np.float32)
     bits = values.view(np.int32)
@@ -76,8 +86,8 @@ def _input_levels(values: Array) -> tuple[Array, Array]:
             most = _LEAST_BITS
             for channel in range(values.shape[2]):
                 most = max(most, np.int32(bits[point, view, channel] & np.int32(0x7FFFFFFF)))
-            scales[point, view] = scale = np.int32(most).view(np.float32) / np.float32(_LEVELS - _ZEROS[point])
-            inverse, zero = np.float32(1) / scale, np.float32(_ZEROS[point] + 0.5)
+            scales[point, view] = scale = np.int32(most).view(np.float32) / np.float32(_LEVELS - zeros[point])
+            inverse, zero = np.float32(1) / scale, np.float32(zeros[point] + 0.5)
             for channel in range(values.shape[2]):
                 levels[point, view, channel] = np.int32(values[point, view, channel] * inverse + zero)
     return levels, scales

@@ -1,5 +1,7 @@
 """SCN as published, in the form that is trained."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
@@ -9,6 +11,13 @@ VIEW = 32
 """The side of a view, in pixels."""
 WIDTH = 512
 """The length of the network's output for a view."""
+
+
+class Layer(NamedTuple):
+    """A layer's weights, with its batch norm folded in."""
+
+    weight: Tensor
+    bias: Tensor
 
 
 class _BatchNorm(nn.BatchNorm2d):

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from shapebeam.model.scn import int8, toom
-from shapebeam.model.scn.network import SCN, VIEW, WIDTH
+from shapebeam.model.scn.network import SCN, VIEW, WIDTH, Layer
 
 
 def _larger(a: Tensor, b: Tensor) -> Tensor:
@@ -32,7 +32,7 @@ def _pooled(grid: Tensor) -> Tensor:
 
 class TunedSCN:
     def __init__(self, scn: SCN, device: torch.device, dtype: torch.dtype, may_round: bool = True) -> None:
-        """With `may_round`, the large layers are in 8-bit integers where that is faster."""
+        """With `may_round`, the last three layers are in 8-bit integers where that is faster."""
         weights, biases = zip(*(_folded(scn, layer) for layer in range(5)), strict=True)
 
         def ready(tensor: Tensor) -> Tensor:
@@ -45,15 +45,16 @@ class TunedSCN:
         placed = [functional.pad(first, (x, 1 - x, y, 1 - y)) for y in (0, 1) for x in (0, 1)]
         self._first = ready(torch.cat(placed)), ready(functional.pad(biases[0], (0, spare)).repeat(4))
         self._second = ready(functional.pad(weights[1], (0,) * 5 + (spare,))), ready(biases[1])
-        self._third = ready(weights[2]), ready(biases[2])
 
-        kernels = ready(toom.kernel_values(weights[3].transpose(0, 1)))
-        last = weights[4].permute(2, 3, 1, 0).flatten(0, 2)
+        third = Layer(weights[2], biases[2])
+        fourth = Layer(toom.kernel_values(weights[3].transpose(0, 1)), biases[3])
+        last = Layer(weights[4].permute(2, 3, 1, 0).flatten(0, 2), biases[4])
         self._ending: Callable[[Tensor], Tensor]
         if may_round and int8.is_available(device):
-            self._ending = int8.Int8Ending(kernels, biases[3], last, biases[4])
+            self._ending = int8.Int8Ending(third, fourth, last, dtype)
         else:
-            self._ending = _Ending(kernels, *map(ready, (toom.INTERPOLATION, biases[3], last, biases[4])))
+            layers = (Layer(*map(ready, layer)) for layer in (third, fourth, last))
+            self._ending = _Ending(ready(toom.INTERPOLATION), *layers)
 
     def __call__(self, views: Tensor) -> Tensor:
         """Features (n, 512) of views (n, 32, 32) in this network's precision."""
@@ -61,25 +62,24 @@ class TunedSCN:
         four = functional.conv2d(grid, *self._first, stride=2, padding=1).permute(0, 2, 3, 1)
         grid = _larger(*_larger(*four.chunk(2, 3)).chunk(2, 3)).relu_()
         grid = _pooled(functional.conv2d(grid.permute(0, 3, 1, 2), *self._second, padding=1).permute(0, 2, 3, 1))
-        grid = functional.conv2d(grid.permute(0, 3, 1, 2), *self._third).relu_()
-        return self._ending(toom.input_values(grid))
+        return self._ending(grid)
 
 
 @dataclass(frozen=True)
 class _Ending:
-    """From the values of Toom and Cook's inputs (36, views, 120) to SCN's output."""
+    """From the second layer's pooled output (views, 8, 8, 16) to SCN's."""
 
-    kernels: Tensor
     interpolation: Tensor
-    product_bias: Tensor
-    weight: Tensor
-    bias: Tensor
+    third: Layer
+    fourth: Layer
+    last: Layer
 
-    def __call__(self, values: Tensor) -> Tensor:
-        products = torch.bmm(values, self.kernels)
-        pixels = (self.interpolation @ products.view(36, -1)).view(36, -1, WIDTH).add_(self.product_bias)
+    def __call__(self, grid: Tensor) -> Tensor:
+        values = toom.input_values(functional.conv2d(grid.permute(0, 3, 1, 2), *self.third).relu_())
+        products = torch.bmm(values, self.fourth.weight)
+        pixels = (self.interpolation @ products.view(36, -1)).view(36, -1, WIDTH).add_(self.fourth.bias)
         flat = _pooled(pixels.view(1, 6, 6, -1)).view(9, -1, WIDTH).transpose(0, 1).flatten(1)
-        return torch.addmm(self.bias, flat, self.weight).relu_()
+        return torch.addmm(self.last.bias, flat, self.last.weight).relu_()
 
 
 def _folded(scn: SCN, layer: int) -> tuple[Tensor, Tensor]:
