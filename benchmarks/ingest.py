@@ -39,11 +39,14 @@ def _yardstick(bench: Bench, archive: Path, style: str = "tuned", script: Path |
     return timed(sys.executable, script or bench.shared / "tools/yardstick.py", archive, bench.fresh("out"), *options)
 
 
-def yardstick(bench: Bench) -> None:
+def yardstick(bench: Bench, style: str = "tuned") -> None:
     archive = bench.archive(20_000)
-    for style in ("loop", "tuned"):
-        ours, theirs = _ingest(bench, archive), _yardstick(bench, archive, style)
-        show(f"20,000 images: seconds, the {style} yardstick's, ratio", ours, theirs, theirs / ours)
+    ours, theirs = _ingest(bench, archive), _yardstick(bench, archive, style)
+    show(f"20,000 images: seconds, the {style} yardstick's, ratio", ours, theirs, theirs / ours)
+
+
+def plain_yardstick(bench: Bench) -> None:
+    yardstick(bench, "loop")
 
 
 def avx2(bench: Bench) -> None:
@@ -130,4 +133,4 @@ def photos(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    main(yardstick, avx2, collection_photos, forward, memory, workers, small, photos)
+    main(yardstick, plain_yardstick, avx2, collection_photos, forward, memory, workers, small, photos)
