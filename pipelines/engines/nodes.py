@@ -25,6 +25,7 @@ from shapebeam.base.allocator import keep_freed_memory
 
 _SETTINGS: dict[str, Any] = {
     "distributed.admin.low-level-log-length": 10,
+    "distributed.admin.tick.interval": "1s",  # Or each node would wake 50 times a second.
     "distributed.diagnostics.computations.max-history": 1,
     "distributed.scheduler.allowed-failures": 1,
     "distributed.scheduler.http.routes": [],

@@ -18,6 +18,7 @@ from shapebeam.model.embedding import Model, read_network
 from shapebeam.model.files import GENERAL, ModelFiles
 from shapebeam.model.scn.network import SCN, classifier
 from shapebeam.model.scn.tuned import TunedSCN
+from shapebeam.model.scn.views import turn
 from shapebeam.model.views import Views
 
 SHAPES = Shapes.of([generate(species, 0) for species in range(21)])
@@ -44,6 +45,23 @@ def test_the_tuned_form_agrees_with_the_published_one(network, device, dtype):
     tuned = TunedSCN(network.scn, torch.device(device), dtype)(views.flatten(0, 1).to(device, dtype))
     tuned = tuned.float().cpu().view(len(SHAPES), 36, -1).mean(1)
     assert torch.cosine_similarity(tuned - exact.mean(0), exact - exact.mean(0)).min() > 0.999
+
+
+@torch.no_grad()
+def test_a_views_output_does_not_depend_on_the_views_beside_it(network):
+    tuned = TunedSCN(network.scn, torch.device("cpu"), torch.float32)
+    views = torch.from_numpy(Views(canvases(SHAPES), 36).render()).flatten(0, 1)[:216]
+    views[1] = 0
+    together = tuned(views)
+    for count in (1, 2, 37, 108):
+        torch.testing.assert_close(tuned(views[:count]), together[:count], atol=0.01 * together.max(), rtol=0)
+
+
+def test_views_that_were_first_turned_under_autocast_can_be_turned_outside_it():
+    pictures = torch.from_numpy(canvases(SHAPES))
+    with torch.autocast("cpu", torch.bfloat16):
+        within = turn(pictures, 11)
+    assert torch.equal(turn(pictures, 11), within)
 
 
 def test_the_quick_form_has_the_published_gradients():

@@ -29,7 +29,9 @@ _KERNEL = _both_axes(_evaluation(3) * _scales[:, None])
 INTERPOLATION_OF_AN_AXIS = _inverse / _scales
 INTERPOLATION = _both_axes(INTERPOLATION_OF_AN_AXIS)
 """From the 36 products to the 6 x 6 output pixels."""
-MAY_BE_NEGATIVE = (_both_axes(_evaluation(4)) < 0).any(1)
+EVALUATION_OF_AN_AXIS = _evaluation(4)
+"""From four input pixels to their values at the six points."""
+MAY_BE_NEGATIVE = (_both_axes(EVALUATION_OF_AN_AXIS) < 0).any(1)
 """For each of the 36 points, whether the value of an input that has passed a ReLU can be."""
 
 
@@ -48,4 +50,4 @@ def input_values(grid: Tensor) -> Tensor:
 @cache
 def _input_matrix(device: torch.device, dtype: torch.dtype) -> Tensor:
     with torch.inference_mode(False):  # Training uses it too.
-        return _both_axes(_evaluation(4)).to(device, dtype)
+        return _both_axes(EVALUATION_OF_AN_AXIS).to(device, dtype)

@@ -51,7 +51,7 @@ class TunedSCN:
         last = Layer(weights[4].permute(2, 3, 1, 0).flatten(0, 2), biases[4])
         self._ending: Callable[[Tensor], Tensor]
         if may_round and int8.is_available(device):
-            self._ending = int8.Int8Ending(third, fourth, last, dtype)
+            self._ending = int8.Int8Ending(third, fourth, last)
         else:
             layers = (Layer(*map(ready, layer)) for layer in (third, fourth, last))
             self._ending = _Ending(ready(toom.INTERPOLATION), *layers)
