@@ -43,14 +43,13 @@ def _paths(cosines: Array, reverse: Array) -> tuple[Array, Array, Array]:
     groups, kinds, count = cosines.shape[:3]
     places = np.zeros((groups, kinds, kinds, 2 * count + 2), np.int64)
     weights, skips = np.zeros(places.shape, np.float32), np.zeros((groups, kinds, kinds), np.float32)
-    costs = np.empty((2, count, count), np.float32)
+    costs = np.empty((count, count, 2), np.float32)  # As it is, and mirrored.
     for group, a, b in np.ndindex(groups, kinds, kinds):
         for i in range(count):
             for j in range(count):
-                costs[0, i, j] = costs[1, reverse[i], j] = np.sqrt(max(1 - cosines[group, a, i, b, j], 0.0))
-        plain, mirrored = align(costs[0], BAND, SKIP, STRETCH), align(costs[1], BAND, SKIP, STRETCH)
-        side, start = (1, mirrored[1]) if mirrored[0] < plain[0] else (0, plain[1])
-        moves = _moves(costs[side], start)
+                costs[i, j, 0] = costs[reverse[i], j, 1] = np.sqrt(max(1 - cosines[group, a, i, b, j], 0.0))
+        start, side = divmod(int(align(costs, np.arange(count), BAND, SKIP, STRETCH).argmin()), 2)
+        moves = _moves(costs[:, :, side], start)
         i, lane, step = count - 1, BAND, 0
         while i >= 0:
             row, column = reverse[i] if side else i, (i + lane - BAND + start) % count

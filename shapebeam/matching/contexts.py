@@ -18,7 +18,8 @@ def context_distances(query: Array, candidates: Array) -> Array:
     distances = np.empty(len(candidates))
     for i, candidate in enumerate(candidates):
         by_bin = np.ascontiguousarray(candidate.reshape(POINTS, -1).T)
-        distances[i] = min(align(_chi_square(side, by_bin), _BAND, _UNMATCHED, 0.0)[0] for side in sides)
+        costs = np.stack([_chi_square(side, by_bin) for side in sides], 2)
+        distances[i] = align(costs, np.arange(POINTS), _BAND, _UNMATCHED, 0.0).min()
     return distances
 
 

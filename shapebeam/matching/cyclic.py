@@ -6,38 +6,29 @@ from shapebeam.base.arrays import Array, compiled
 
 
 @compiled
-def align(costs: Array, band: int, skip: float, stretch: float) -> tuple[float, int]:
-    """The least mean cost of pairing points in order, and the other contour's point that the first goes with.
+def align(costs: Array, order: Array, band: int, skip: float, stretch: float) -> Array:
+    """The least mean cost of pairing points in order: (the other contour's point that comes first, pairs).
 
-    `costs[i, j]` is that of pairing i with j. A step along one contour alone costs `skip` and `stretch`
-    times the pair's cost, and the pairing strays no more than `band` points from even. The innermost loops
-    run over all start points at once, which is what makes trying them all cheap.
+    `costs[i, j, pair]` is that of pairing i with j, and the points i are taken in `order`. A step along one contour
+    alone costs `skip` and `stretch` times the pair's cost, and the pairing strays no more than `band` points from even.
+    The innermost loop runs over all start points and pairs at once, which is what makes trying them all cheap.
     """
-    count, width = len(costs), 2 * band + 1
-    before = np.full((width + 2, count), np.float32(1e9))
-    now = before.copy()
-    before[band + 1] = 0
-    wrapped = np.empty(3 * count, np.float32)
+    count, _, pairs = costs.shape
+    size = count * pairs
+    totals = np.full((2 * band + 3, size), np.float32(1e9))  # A row for each distance from even, and two to spare.
+    totals[band + 1] = 0
+    twice = np.empty(2 * size, np.float32)
     penalty, share = np.float32(skip), np.float32(stretch)
     for i in range(count):
-        for j in range(count):
-            wrapped[j] = wrapped[count + j] = wrapped[2 * count + j] = costs[i, j]
-        for lane in range(1, width + 1):
-            at = (i + lane - 1 - band) % count
-            row, even, ahead, behind, out = (
-                wrapped[at : at + count],
-                before[lane],
-                before[lane + 1],
-                now[lane - 1],
-                now[lane],
-            )
-            for start in range(count):
-                out[start] = min(
-                    even[start] + row[start], min(ahead[start], behind[start]) + penalty + share * row[start]
-                )
-        before, now = now, before
-    best = int(np.argmin(before[band + 1]))
-    return before[band + 1, best] / count, best
+        own = costs[order[i]].ravel()
+        for k in range(size):
+            twice[k] = twice[size + k] = own[k]
+        for lane in range(2 * band + 1):
+            row = twice[(i + lane - band) % count * pairs :]
+            behind, even, ahead = totals[lane], totals[lane + 1], totals[lane + 2]
+            for k in range(size):
+                even[k] = min(even[k] + row[k], min(ahead[k], behind[k]) + penalty + share * row[k])
+    return totals[band + 1].reshape(count, pairs) / count
 
 
 def backwards(count: int) -> Array:

@@ -13,10 +13,20 @@ def correlations(contours: Array, target: Array) -> tuple[Array, Array]:
     return sides, np.fft.ifft(np.fft.fft(target)[..., None, :] * np.fft.fft(sides).conj()) / contours.shape[1]
 
 
-def rigid_distances(contour: Array, candidates: Array) -> Array:
-    """About the mean gap between normalised contours that are laid on each other as well as can be."""
-    _, fits = correlations(candidates, contour)
-    return np.asarray(np.sqrt((1 - np.abs(fits).max((1, 2))).clip(0)))
+def contour_spectra(shapes: Shapes) -> Array:
+    """What `rigid_distances` compares."""
+    return np.fft.fft(shapes.complex_contours(256), norm="forward").astype(np.complex64)
+
+
+def rigid_distances(spectrum: Array, candidates: Array, limit: float) -> Array:
+    """About the mean gap between normalised contours that are laid on each other as well as can be, up to `limit`."""
+    distances = np.full(len(candidates), limit)
+    # No turn or start point fits better than the waves' sizes alone do, which rules most candidates out.
+    close = np.abs(candidates) @ np.abs(spectrum) > 1 - limit**2
+    sides = np.stack([candidates[close].conj(), -candidates[close]], 1)
+    fits = np.abs(np.fft.ifft(spectrum * sides, norm="forward")).max((1, 2))
+    distances[close] = np.sqrt((1 - fits).clip(0, limit**2))
+    return distances
 
 
 def laid_on(contours: Array, target: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -22,7 +23,7 @@ from shapebeam.matching.methods import (
     method_weights,
     parse_method,
 )
-from shapebeam.matching.overlay import rigid_distances
+from shapebeam.matching.overlay import contour_spectra, rigid_distances
 
 if TYPE_CHECKING:
     from shapebeam.model.embedding import Model
@@ -90,7 +91,7 @@ class Ranker:
     def __init__(self, gallery: Gallery, model: Callable[[], "Model"]) -> None:
         self._gallery, self._model = gallery, model
         self._elastic = Matcher("elastic", lambda shapes: model().point_features(shapes), elastic_distances)
-        self._rigid = Matcher("rigid", lambda shapes: shapes.complex_contours(256), rigid_distances)
+        self._rigid = Matcher("rigid", contour_spectra, partial(rigid_distances, limit=_NEARLY_EXACT))
         self._prepared: dict[tuple[str, int], Array] = {}
         self._bytes = 0
 
@@ -114,9 +115,8 @@ class Ranker:
         if how.rank == "diffusion":
             scores += _DIFFUSION_SHARE * (self._diffused(positions, cosines, scores) - scores)
         # The learned measures overlook small differences, so they cannot tell a shape from its close relatives.
-        return np.asarray(
-            1 - (1 - scores) * (self._distances(self._rigid, query, positions) / _NEARLY_EXACT).clip(0.1, 1)
-        )
+        inexactness = (self._distances(self._rigid, query, positions) / _NEARLY_EXACT).clip(0.1)
+        return np.asarray(1 - (1 - scores) * inexactness)
 
     def _method_distances(self, query: Shapes, positions: Array, method: str, tuning: Tuning) -> Array:
         terms = method_weights(method, tuning)

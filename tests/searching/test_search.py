@@ -15,7 +15,9 @@ from shapebeam.collection.store import Store
 from shapebeam.descriptors import REGISTRY
 from shapebeam.generated import generate
 from shapebeam.geometry.rings import rotation, transformed
+from shapebeam.geometry.shapes import Shapes
 from shapebeam.matching.cyclic import align
+from shapebeam.matching.overlay import contour_spectra, laid_on, rigid_distances
 from shapebeam.schemas.manifest import Receipt
 from shapebeam.schemas.tables import vector_column
 
@@ -55,11 +57,22 @@ def test_pairwise_matchers_see_through_a_mirror(method, searcher, tmp_path):
 
 
 def test_alignment_finds_the_start_and_pays_for_a_skipped_point():
-    costs = np.ones((20, 20), np.float32)
-    costs[np.arange(20), (np.arange(20) + 7) % 20] = 0
-    assert align(costs, 3, 0.1, 0.0) == (0, 7)
-    costs[5, 12] = 1
-    assert align(costs, 3, 0.1, 0.0)[0] == pytest.approx(0.2 / 20)
+    costs, order = np.ones((20, 20, 2), np.float32), np.arange(20)
+    costs[order, (order + 7) % 20] = 0
+    costs[5, 12, 1] = 1
+    totals = align(costs, order, 3, 0.1, 0.0)
+    assert totals[:, 0].argmin() == 7
+    assert totals.min(0) == pytest.approx([0, 0.2 / 20])
+
+
+def test_the_rigid_distance_is_that_of_the_best_overlay_up_to_its_limit():
+    outline = generate(0, 0, 1000)[0]
+    variants = [outline * (1, 1 + step / 100) for step in range(12)]
+    shapes = Shapes.of([[ring] for ring in variants] + [[ring[::-1, ::-1]] for ring in variants])
+    contours, spectra = shapes.complex_contours(256), contour_spectra(shapes)
+    gaps = np.sqrt(np.mean(np.abs(laid_on(contours, contours[0]) - contours[0]) ** 2, 1) / 2)
+    assert (gaps < 0.02).any() and (gaps > 0.02).any()
+    assert rigid_distances(spectra[0], spectra, 0.02) == pytest.approx(gaps.clip(max=0.02), abs=1e-3)
 
 
 def test_an_archive_of_queries_as_json_a_table_and_a_sheet(collection, tmp_path, cli):
