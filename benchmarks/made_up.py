@@ -18,7 +18,7 @@ from shapebeam.generated import generate
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.pipelines.chains import Chains
 from shapebeam.schemas.manifest import Receipt, Shard
-from shapebeam.schemas.tables import EXTRACTION, ORIGIN, ROWS, hash63
+from shapebeam.schemas.tables import EXTRACTION, ROWS, hash63
 from shapebeam.sources.stored_units import StoredUnit
 from shapebeam.sources.units import UNIT_FILES, Unit
 from shapebeam.stages.extract import origin_of
@@ -42,8 +42,8 @@ class _MadeUp(Chains):
 
     def _write_rows(self, unit: Unit | StoredUnit) -> None:
         entries = [replace(entry, sha256=f"{hash63(entry.member):064x}") for entry in unit.loaded().entries]
-        origins = zip(*(origin_of(entry, 0, 0) for entry in entries), strict=True)
-        known: dict[str, Any] = dict(zip(ORIGIN.names, origins, strict=True))
+        origins = [origin_of(entry, 0, 0) for entry in entries]
+        known: dict[str, Any] = {name: [origin[name] for origin in origins] for name in origins[0]}
         known |= {"sha256": [e.sha256 for e in entries], "content_key": [e.content_key for e in entries]}
         known["label"] = [f"class {identity % 70}" for identity in known["id"]]
         same = {"extraction": EXTRACTION, "confidence": 1.0, "method": "mask", "page": 0, "object": 0, "box": [0] * 4}

@@ -26,6 +26,7 @@ from shapebeam.pipelines.engines.engine import Chain
 from shapebeam.pipelines.scratch import scratch_run
 from shapebeam.schemas.captions import PLACE
 from shapebeam.schemas.manifest import Recipe
+from shapebeam.schemas.model import VIEWS
 from shapebeam.schemas.options import LocalOptions, ReadOptions, check_keywords
 from shapebeam.schemas.tables import ROWS, vectors_of
 from shapebeam.stages.sources import locations
@@ -57,7 +58,7 @@ def classify(
 
     def chain(store: Store, device: str) -> Chain:
         store.keep_model(files)
-        return Chains(store, device, Recipe(model=files.fingerprint, descriptors=(), views=36)).classify
+        return Chains(store, device, Recipe(model=files.fingerprint, descriptors=(), views=VIEWS)).classify
 
     def answers(rows: pa.Table) -> pa.Table:
         *place, label, probability, embedding = rows.select([*_PLACE, *_ANSWERS]).columns
@@ -117,7 +118,7 @@ def _of_items(
         good = [one for one in found if not one.error]
         shapes = Shapes.of([one.shape for one in good])
         places = {name: pa.array([getattr(one, name) for one in good], ROWS.field(name).type) for name in _PLACE}
-        labelled = answers(pa.table(places | predictor.columns(shapes, Views(canvases(shapes), 36))))
+        labelled = answers(pa.table(places | predictor.columns(shapes, Views(canvases(shapes), VIEWS))))
         failed = _errors((one.source, one.member, one.error) for one in found if one.error)
         # The rows of shapes come first, and the errors must go back between them.
         order = np.argsort([bool(one.error) for one in found], kind="stable")
@@ -138,7 +139,7 @@ def _of_collection(
     for rows in store.tables(manifest.features, [*_PLACE, *(_ANSWERS if is_known else ["shape"])]):
         if not is_known and len(rows):
             shapes = Shapes.from_arrow(rows["shape"])
-            for name, column in predictor.columns(shapes, Views(canvases(shapes), 36)).items():
+            for name, column in predictor.columns(shapes, Views(canvases(shapes), VIEWS)).items():
                 rows = rows.append_column(name, column)
         progress("Classifying", done := done + len(rows), manifest.rows)
         if len(rows):

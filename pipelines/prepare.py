@@ -15,7 +15,7 @@ from shapebeam.datasets import card, record
 from shapebeam.datasets.folder import COLLECTION, begin, check_replaceable, publish
 from shapebeam.datasets.placing import place
 from shapebeam.datasets.remembered import recalled
-from shapebeam.descriptors import choose_descriptors
+from shapebeam.descriptors import only_descriptors
 from shapebeam.pipelines.engines.runner import Runner
 from shapebeam.pipelines.ingest import add
 from shapebeam.pipelines.view_shards import write_shards
@@ -54,11 +54,8 @@ def prepare(sources: Locations, out: Location, *, progress: Progress = silent, *
 
 
 def _views(options: DatasetOptions) -> ViewSettings:
-    named = [options.descriptors] if isinstance(options.descriptors, str) else list(options.descriptors or [])
-    if not named and options.view_descriptors:
-        named = ["default"]
+    descriptors = only_descriptors(options.descriptors or ("default" if options.view_descriptors else "none"))
     given = {name: value for name, value in options.given().items() if name in ViewSettings.model_fields}
-    descriptors = choose_descriptors(named if "default" in named else ["none", *named])
     views = ViewSettings.model_validate(given | {"descriptors": descriptors})
     if views.format == "folders" and (views.descriptors or views.embeddings or views.photos):
         raise UsageError("image folders hold silhouettes only; choose parquet or webdataset for the rest")

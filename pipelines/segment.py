@@ -79,13 +79,7 @@ def segment(sources: Locations, out: Location, *, progress: Progress = silent, *
             )
             for part, images in rows.items()
         ]
-        run.runner.run_all(
-            "Drawing",
-            tasks,
-            lambda some: _draw(some, run.store, folder),
-            Receipts(run.store),
-            progress,
-        )
+        run.runner.run_all("Drawing", tasks, lambda some: _draw(some, run.store, folder), Receipts(run.store), progress)
         folder.write(SHEET, png_bytes(_sheet(run, rows)))
     found = [
         (*image[:2], paths[image], row["method"], round(row["confidence"], 2), "", image[3])
@@ -113,7 +107,7 @@ def _images(table: pa.Table) -> dict[_Image, tuple[dict[str, Any], dict[int, Sha
             row["member"],
             row["repeat"],
             row["page"],
-            row["object"] * (row["method"] == "outline"),
+            row["object"] if row["method"] == "outline" else 0,
         )
         images.setdefault(image, (row, {}))[1][row["object"]] = shape
     return images
@@ -135,8 +129,8 @@ def _paths(images: list[_Image]) -> dict[_Image, str]:
     paths, used = {}, defaultdict(int, {SHEET.removesuffix(".png"): 1})
     for image, detail in details.items():
         stem = name(image, detail)
-        used[stem.casefold()] += 1
-        paths[image] = stem + f"~{used[stem.casefold()]}" * (used[stem.casefold()] > 1) + ".png"
+        used[stem.casefold()] = count = used[stem.casefold()] + 1
+        paths[image] = f"{stem}~{count}.png" if count > 1 else f"{stem}.png"
     return paths
 
 

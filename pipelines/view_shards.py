@@ -1,5 +1,6 @@
 """Drawing a data set's views into shards, on the workers."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -91,7 +92,7 @@ def write_shards(
         plan[name] = order[placing.sides[order] == side]
         plan[f"{name} labels"] = labels[plan[name]]
         total = len(plan[name]) * views.views
-        count = -(-total // min(_SHARD_PIXELS // views.size**2, 16_384))
+        count = math.ceil(total / min(_SHARD_PIXELS // views.size**2, 16_384))
         shards += [
             _Task(name, i, cost * total / count, total * i // count, total * (i + 1) // count) for i in range(count)
         ]
@@ -112,7 +113,8 @@ def write_shards(
 
         return tasks | "WriteViews" >> beam.Map(_Task.run, job)
 
-    bundles = [_Task("", i, 0.02 * BUNDLE) for i in range(-(-len(collection) // BUNDLE) * views.photos)]
+    photos = len(collection) if views.photos else 0
+    bundles = [_Task("", i, 0.02 * BUNDLE) for i in range(math.ceil(photos / BUNDLE))]
     for title, tasks in (("Cutting out photos", bundles), ("Writing views", shards)):
         runner.run_all(title, tasks, apply, Receipts(job.work), progress)
     return job.work, {name: sum(task.split == name for task in shards) for name in SIDES[len(splitting.split)]}

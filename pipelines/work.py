@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Self
 
 from shapebeam.base.progress import Progress
+from shapebeam.base.retrying import try_twice
 from shapebeam.base.storage import Folder, is_remote, read_bytes
 from shapebeam.collection.index.shards import ShardTask
 from shapebeam.collection.planning.plan import Plan
@@ -71,7 +72,7 @@ class Work:
                 reading = Reading(self._runner, self._receipts, self._spool, self._progress)
                 return reading.run(files, plan.ledger.unread_bytes(), job, chains.ingest, twins)
         finally:
-            self._forget_reading()
+            try_twice(lambda: self._store.delete([_READING]))
 
     def _a_reader_died(self) -> bool:
         """A reader on another machine cannot be asked, and starting workers in vain costs only seconds."""
@@ -84,12 +85,6 @@ class Work:
         is_alive = host == platform.node() and process.isdigit() and psutil.pid_exists(int(process))
         # In a container every run has the same process id.
         return not is_alive or int(process) == os.getpid()
-
-    def _forget_reading(self) -> None:
-        for _ in range(2):
-            with suppress(OSError):
-                self._store.delete([_READING])
-                return
 
     def commit(self, receipts: dict[str, Receipt] | None = None) -> Result:
         return self._transaction.commit(self._plan, receipts or {}, self)

@@ -7,6 +7,8 @@ from shapebeam.schemas.settings import Frozen
 FORMAT = 1
 RECIPE = 1
 """The version of the code that feeds the weights. Golden vectors in the tests hold it still."""
+VIEWS = 36
+"""How many turned views of a shape SCN sees, unless the user says otherwise."""
 
 
 class ModelCard(Frozen):

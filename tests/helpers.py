@@ -10,18 +10,22 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from PIL import Image
 
 from shapebeam.generated import generate, species_name
 from shapebeam.geometry.raster import draw, portrait
 from shapebeam.geometry.rings import fitted
 from shapebeam.schemas.options import ReadOptions
+from shapebeam.schemas.tables import vectors_of
 from shapebeam.sources.finding import all_entries, find_files
 from shapebeam.sources.units import units
 from shapebeam.stages.extract import extract
 from shapebeam.stages.read import read_unit
 from shapebeam.stages.sources import make_sources
 
+_ORDER = ["source", "member", "repeat", "page", "object"]
 COMMAND = [sys.executable, "-m", "shapebeam"]
 
 
@@ -111,7 +115,7 @@ def overlap_fitted(a, b):
 
 
 def features(collection):
-    return pd.read_parquet(collection / "features").sort_values(["source", "member", "repeat", "page", "object"])
+    return pd.read_parquet(collection / "features").sort_values(_ORDER)
 
 
 def failures(collection):
@@ -120,17 +124,14 @@ def failures(collection):
 
 def assert_same_rows(a, b, ids=True):
     """Metadata exactly; floats within 0.002, or 0.02 for SCN's raw output. A source that has moved has other `ids`."""
-    a, b = (features(collection).drop(columns=[] if ids else "id") for collection in (a, b))
-    assert list(a.columns) == list(b.columns)
-    for name in a.columns:
-        if (
-            name in ("shape", "fields", "notes", "sidecar", "appearance", "own_scale")
-            or "uncorrected" in name
-            or a[name].dtype != object
-        ):
-            assert list(map(repr, a[name])) == list(map(repr, b[name])), name
+    order = [(name, "ascending") for name in _ORDER]
+    a, b = (pq.read_table(one / "features").sort_by(order).drop_columns([] if ids else "id") for one in (a, b))
+    assert a.column_names == b.column_names
+    for name in a.column_names:
+        if pa.types.is_fixed_size_list(a[name].type):
+            np.testing.assert_allclose(vectors_of(a[name]), vectors_of(b[name]), atol=0.02 if name == "scn" else 0.002)
         else:
-            np.testing.assert_allclose(np.stack(a[name]), np.stack(b[name]), atol=0.02 if name == "scn" else 0.002)
+            assert a[name].equals(b[name]), name
 
 
 def run(*arguments, **options):

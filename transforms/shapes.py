@@ -6,6 +6,7 @@ import apache_beam as beam
 
 from shapebeam.base.errors import UsageError
 from shapebeam.descriptors import choose_descriptors
+from shapebeam.schemas.model import VIEWS
 from shapebeam.stages.describe import describe, with_views
 from shapebeam.stages.extract import extract
 
@@ -35,7 +36,7 @@ class DescribeShapes(beam.PTransform):
 class AugmentRotations(beam.PTransform):
     """Gives each shape `count` evenly turned views."""
 
-    def __init__(self, count: int = 36) -> None:
+    def __init__(self, count: int = VIEWS) -> None:
         super().__init__()
         if count < 1:
             raise UsageError("a shape needs one view at least")

@@ -24,9 +24,9 @@ from shapebeam.base.outputs import tar_bytes
 from shapebeam.base.sharing import SETTING, run_network, share_networks
 from shapebeam.descriptors import DEFAULTS
 from shapebeam.geometry.shapes import Shapes
-from shapebeam.model.embedding import VIEWS
 from shapebeam.model.files import GENERAL, ModelFiles
 from shapebeam.model.shared import worker_predictor
+from shapebeam.schemas.model import VIEWS
 from shapebeam.schemas.settings import Source
 from shapebeam.sources.entries import Entry
 from shapebeam.stages.batch import Batch

@@ -12,10 +12,11 @@ from shapebeam.base.arrays import Array
 from shapebeam.base.device import running_on
 from shapebeam.geometry.canvas import canvases
 from shapebeam.learning.scn import Schedule, train_scn
-from shapebeam.model.embedding import VIEWS, Inputs, Model, read_network
+from shapebeam.model.embedding import Inputs, Model, read_network
 from shapebeam.model.files import GENERAL, ModelFiles
 from shapebeam.model.predictor import view_scores
 from shapebeam.model.scn.views import turn
+from shapebeam.schemas.model import VIEWS
 from shapebeam.silhouettes.inference import LoadedNetwork, find_maps
 from shapebeam.silhouettes.learned import Segmenter
 from shapebeam.silhouettes.maps import SIDE, Look

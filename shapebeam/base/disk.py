@@ -21,7 +21,10 @@ def _draft(path: Path) -> Iterator[Path]:
     try:
         yield draft
     finally:
-        shutil.rmtree(draft) if draft.is_dir() else draft.unlink(missing_ok=True)
+        if draft.is_dir():
+            shutil.rmtree(draft)
+        else:
+            draft.unlink(missing_ok=True)
 
 
 def _fill(path: Path, data: Any, durable: bool) -> None:

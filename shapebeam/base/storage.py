@@ -26,8 +26,7 @@ if TYPE_CHECKING:
 Location = str | os.PathLike[str]
 _SCHEMES = ("s3", "gs", "az", "http", "https")
 CHANGE_TIME = r"~\d+"
-REQUESTS = 16
-"""At once, to an object store."""
+_REQUESTS = 16  # At once, to an object store.
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -137,6 +136,14 @@ def open_binary(location: str) -> IO[bytes]:
     return io.BufferedReader(RangeReader(location, info(location).size), 4 << 20)
 
 
+def each(location: str, request: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+    """Requests to the storage of a location. An object store is sent several at once, as each waits long."""
+    if not is_remote(location):
+        return list(map(request, items))
+    with ThreadPoolExecutor(_REQUESTS) as pool:
+        return list(pool.map(request, items))
+
+
 class RangeReader(io.RawIOBase):
     """An object in a store, read with a request for each call."""
 
@@ -211,11 +218,7 @@ class Folder:
             obstore.copy(*self._key(path), self._key(to)[1])
 
     def each(self, request: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
-        """An object store is sent several requests at once, as each waits long for its answer."""
-        if not is_remote(self.location):
-            return list(map(request, items))
-        with ThreadPoolExecutor(REQUESTS) as pool:
-            return list(pool.map(request, items))
+        return each(self.location, request, items)
 
     def delete(self, paths: Sequence[str]) -> None:
         if not is_remote(self.location):
@@ -226,8 +229,9 @@ class Folder:
                 with _as_os_error():
                     obstore.delete(self._key("")[0], [self._key(path)[1] for path in paths])
             except FileNotFoundError:  # Google's storage stops at a file that is gone already.
-                for path in paths if len(paths) > 1 else ():
-                    self.delete([path])
+                if len(paths) > 1:
+                    for path in paths:
+                        self.delete([path])
 
     def move_folder(self, path: str, to: str) -> None:
         """At once on disk, file by file elsewhere. Nothing happens if there is no such folder."""

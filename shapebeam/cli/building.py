@@ -115,7 +115,10 @@ def verify(as_json: bool, **options: Any) -> None:
     """Check a collection's tables, shards and manifest against each other."""
     findings = shapebeam.verify(**given(options))
     for finding in findings:
-        print_json(finding._asdict()) if as_json else say(f"{finding.path}: {finding.problem}", result=True)
+        if as_json:
+            print_json(finding._asdict())
+        else:
+            say(f"{finding.path}: {finding.problem}", result=True)
     if not findings:
         say("The collection is whole.")
     elif all(finding.repairable for finding in findings):

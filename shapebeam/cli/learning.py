@@ -47,11 +47,7 @@ def classify(as_json: bool, **options: Any) -> None:
             )
     elif not options["out"]:
         cells = [
-            (
-                caption(r),
-                r["label"] or f"({r['error'] or 'unknown'})",
-                r["label"] and f"{r['probability']:.3f}",
-            )
+            (caption(r), r["label"] or f"({r['error'] or 'unknown'})", r["label"] and f"{r['probability']:.3f}")
             for r in rows
         ]
         print_table(["Shape", "Label", "Probability"], cells)
@@ -79,4 +75,7 @@ def evaluate(as_json: bool, **options: Any) -> None:
     """Measure search and classification against the labels of a collection or data set."""
     with progress_bar() as progress:
         result = shapebeam.evaluate(**given(options), progress=progress)
-    print_json(result.model_dump()) if as_json else print_evaluation(result)
+    if as_json:
+        print_json(result.model_dump())
+    else:
+        print_evaluation(result)

@@ -51,17 +51,13 @@ reading = together(
         help="Each photo's mask or annotations, as in 'masks/{stem}.png' or 'labels/{stem}.txt'; or a COCO file.",
     ),
     choice(
-        "--silhouette",
-        "auto alpha mask light dark drawing backdrop saliency learned",
-        "Force one way of finding it.",
+        "--silhouette", "auto alpha mask light dark drawing backdrop saliency learned", "Force one way of finding it."
     ),
     click.option("--invert/--no-invert", default=None, help="Take the background for the object."),
     click.option("--segmenter", metavar="MODEL", help="A DINOv2 model for cluttered photos, by hub name or folder."),
     choice("--objects", "one all", "A row for each picture, or for each object in it. [one]"),
     click.option(
-        "--y-up/--y-down",
-        default=None,
-        help="Which way y points in outline files. Up only in TPS by default.",
+        "--y-up/--y-down", default=None, help="Which way y points in outline files. Up only in TPS by default."
     ),
     click.option(
         "--scale",
@@ -92,10 +88,7 @@ running = together(
 storing = together(
     click.option("--model", metavar="FOLDER", help="A trained model, or 'general' for the one that is shipped."),
     click.option(
-        "--descriptors",
-        multiple=True,
-        metavar="NAMES",
-        help="More descriptors, or 'all'; 'none' drops the defaults.",
+        "--descriptors", multiple=True, metavar="NAMES", help="More descriptors, or 'all'; 'none' drops the defaults."
     ),
     click.option("--views", type=int, help="Rotations of each shape that SCN sees. [36]"),
     click.option("--index-memory", type=click.FloatRange(0), metavar="MIB", help="A budget for all shards together."),
@@ -107,18 +100,13 @@ storing = together(
 ranking = together(
     choice("--rank", "vector match diffusion", "How the index's candidates are ordered. [match]"),
     click.option(
-        "--method",
-        metavar="NAME",
-        help="Order them by a descriptor, a matcher, or a sum such as fourier=2+boxes.",
+        "--method", metavar="NAME", help="Order them by a descriptor, a matcher, or a sum such as fourier=2+boxes."
     ),
     click.option("--candidates", type=int, help="How many are rescored."),
 )
 learning = together(
     click.option(
-        "--features",
-        multiple=True,
-        metavar="NAMES",
-        help="Descriptors or vectors for the classifier to read.",
+        "--features", multiple=True, metavar="NAMES", help="Descriptors or vectors for the classifier to read."
     ),
     flag("--from-scratch", "Start SCN from random weights instead of the model's."),
     click.option("--epochs", type=float, help="Passes of SCN's training over all rotations. [20]"),

@@ -26,7 +26,10 @@ def search(collection: str, queries: tuple[str, ...], as_json: bool, **options: 
     """Find the shapes most like each query: an image, outline, folder, glob, archive, or a member's name."""
     searcher = shapebeam.Searcher(collection, options.pop("model"), options.pop("device") or "auto")
     for answer in searcher.answers(queries, **given(options)):
-        print_json(answer.as_json()) if as_json else print_answer(answer)
+        if as_json:
+            print_json(answer.as_json())
+        else:
+            print_answer(answer)
 
 
 @click.command()
@@ -40,7 +43,8 @@ def status(collection: str, history: bool, doubtful: bool, failures: bool, as_js
     if doubtful or failures:
         rows = shapebeam.status(collection, doubtful=doubtful, failures=failures).to_pylist()
         if as_json:
-            list(map(print_json, rows))
+            for row in rows:
+                print_json(row)
         elif rows and doubtful:
             cells = [(row["confidence"], row["method"], caption(row), row["source"]) for row in rows]
             print_table(["Confidence", "Method", "Shape", "Source"], cells)
@@ -50,7 +54,10 @@ def status(collection: str, history: bool, doubtful: bool, failures: bool, as_js
             say("There are none.")
         return
     found = shapebeam.status(collection, history)
-    print_json(found.model_dump(mode="json")) if as_json else print_status(found)
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+    else:
+        print_status(found)
 
 
 @click.command()

@@ -11,6 +11,7 @@ from contextlib import suppress
 from enum import StrEnum
 from typing import Self
 
+from shapebeam.base.retrying import try_twice
 from shapebeam.base.storage import Folder
 
 LIFE = 40.0
@@ -53,10 +54,8 @@ class Lease:
         self._remove()
 
     def _remove(self) -> None:
-        for _ in range(2):  # A lease that is left behind holds others up until it lapses.
-            with suppress(OSError):
-                self._store.delete([self.path])
-                return
+        """A lease that is left behind holds others up until it lapses."""
+        try_twice(lambda: self._store.delete([self.path]))
 
     def _renew(self) -> None:
         self._store.write(self.path, b"", durable=False)

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 from shapebeam.base.reasons import INCOMPLETE
+from shapebeam.base.retrying import try_twice
 from shapebeam.collection.planning.next_version import NextVersion
 from shapebeam.collection.planning.plan import Plan
 from shapebeam.collection.store import Store
@@ -38,13 +39,14 @@ class Reporter:
     def leave(self, report: Report) -> None:
         """It never raises. Where even this cannot be written, as on a full disk, the earlier report is removed."""
         paths = (REPORT, LAST_SUCCESS) if report.outcome in ("committed", "unchanged") else (REPORT,)
-        for _ in range(2):
+
+        def write() -> None:
+            for path in paths:
+                self._store.write(path, report.model_dump_json(indent=1).encode(), durable=False)
+
+        if try_twice(write) is not None:
             with suppress(OSError):
-                for path in paths:
-                    self._store.write(path, report.model_dump_json(indent=1).encode(), durable=False)
-                return
-        with suppress(OSError):
-            self._store.delete([REPORT])
+                self._store.delete([REPORT])
 
 
 def skipped_in(plan: Plan, receipts: Iterable[Receipt]) -> Counter[str]:

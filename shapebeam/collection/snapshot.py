@@ -83,11 +83,7 @@ class Collection:
 
     def _places(self, positions: Array) -> Iterator[tuple[OpenPage, int]]:
         pages = np.searchsorted(self._starts, positions, "right") - 1
-        return zip(
-            map(self.pages.__getitem__, pages.tolist()),
-            (positions - self._starts[pages]).tolist(),
-            strict=True,
-        )
+        return zip(map(self.pages.__getitem__, pages.tolist()), (positions - self._starts[pages]).tolist(), strict=True)
 
     def by_page(self, positions: Array) -> Iterator[tuple[OpenPage, Array]]:
         """For positions in rising order: each page that has some of them, and their rows in it."""
@@ -171,10 +167,8 @@ class Collection:
             distances = np.where((ids < 0) | (ids == page.ids[:, None]), 4, distances)
             best = distances.argsort(1)[:, :k]
             distances, ids = (np.take_along_axis(array, best, 1) for array in (distances, ids))
-            positions[start:end], cosines[start:end] = (
-                np.where(distances < 4, self.positions(ids), -1),
-                1 - distances / 2,
-            )
+            positions[start:end] = np.where(distances < 4, self.positions(ids), -1)
+            cosines[start:end] = 1 - distances / 2
         return positions, cosines
 
     def table(self, columns: Sequence[str]) -> pa.Table:

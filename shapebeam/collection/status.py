@@ -85,11 +85,7 @@ def _summary(store: Store, history: bool) -> Status:
     manifest = store.current()
     versions = [
         Version(
-            version=kept.version,
-            created=kept.created,
-            action=kept.action,
-            rows=kept.rows,
-            failures=kept.failures.rows,
+            version=kept.version, created=kept.created, action=kept.action, rows=kept.rows, failures=kept.failures.rows
         )
         for kept in (map(store.manifest, store.versions()) if history else [manifest])
     ]

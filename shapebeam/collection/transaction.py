@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
-from shapebeam.base.errors import ConflictError, ShapebeamError, StorageError
+from shapebeam.base.errors import ConflictError, StorageError
+from shapebeam.base.retrying import try_twice
 from shapebeam.collection.cleanup import clean_up
 from shapebeam.collection.corrections.journal import path_of
 from shapebeam.collection.leases import Lease, Purpose
@@ -153,16 +154,14 @@ class Transaction:
         manifest, store = result.manifest, self.store
         with self.reporter.stage("publish"):
             was_linked = self.base is not None and self.base.format < FORMAT
-            problem = _persistently(lambda: publish(store, manifest, anew=was_linked))
-            _persistently(lambda: store.delete([*result.receipts, *map(pending(store).path, manifest.consumed)]))
+            problem = try_twice(lambda: publish(store, manifest, anew=was_linked))
+            try_twice(lambda: store.delete([*result.receipts, *map(pending(store).path, manifest.consumed)]))
             if result.outcome == "committed" or result.spent:
-                _persistently(lambda: clean_up(store, manifest.keep_days, result.spent, self._writing))
+                try_twice(lambda: clean_up(store, manifest.keep_days, result.spent, self._writing))
         report = self.reporter.report(result.outcome, manifest, **result.counts)
         if problem:
-            note = (
-                f"{store / 'features'}: it does not show version {manifest.version} yet ({problem}); any run mends that"
-            )
-            report = report.replaced(trouble=(*report.trouble, note))
+            note = f"it does not show version {manifest.version} yet ({problem}); any run mends that"
+            report = report.replaced(trouble=(*report.trouble, f"{store / 'features'}: {note}"))
         self.reporter.leave(report)
         return report
 
@@ -177,15 +176,3 @@ class Transaction:
 
 def _stored(manifest: Manifest) -> bytes:
     return manifest.model_dump_json().encode()
-
-
-def _persistently(step: Callable[[], None]) -> str | None:
-    """Why a step after the commit point failed twice, or None if it was done."""
-    problem = None
-    for _ in range(2):
-        try:
-            step()
-            return None
-        except (OSError, ShapebeamError) as error:
-            problem = str(error)
-    return problem

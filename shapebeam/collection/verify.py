@@ -88,15 +88,12 @@ def _check_rows(store: Store, manifest: Manifest, broken: set[str]) -> Iterator[
             ids.append(table["id"].to_numpy())
             if page.path not in broken:
                 opened = OpenPage(pa.py_buffer(store.read(page.path)))
-                same = np.array_equal(opened.ids, ids[-1]) and np.allclose(
-                    opened.vectors, vectors_of(table["embedding"]), atol=1e-3
-                )
-                if not same:
+                vectors = vectors_of(table["embedding"])
+                if not (np.array_equal(opened.ids, ids[-1]) and np.allclose(opened.vectors, vectors, atol=1e-3)):
                     yield Finding(page.path, "its rows are not the table's", True)
         everything += ids
-        if shard.index.path not in broken and not np.array_equal(
-            _indexed_ids(store, shard), np.sort(np.concatenate(ids))
-        ):
+        wanted = np.sort(np.concatenate(ids))
+        if shard.index.path not in broken and not np.array_equal(_indexed_ids(store, shard), wanted):
             yield Finding(shard.index.path, "its ids are not the table's", True)
     if len(np.unique(np.concatenate(everything))) != manifest.rows:
         yield Finding(name, "the table has an id twice, or not as many rows as recorded", False)

@@ -52,7 +52,7 @@ def ranked_groups(collection: Collection, copies: Copies) -> list[Array]:
     )
     order = np.lexsort(keys[::-1])
     ranked = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-    is_doubtful = (traits & (IS_SHARP | IS_OUTLINE) == 0) & (_greatest(-scales, groups) > -_SAME_SIZE)
+    is_doubtful = (traits & (IS_SHARP | IS_OUTLINE) == 0) & (_least(scales, groups) < _SAME_SIZE)
     for i in np.flatnonzero(is_doubtful[[members[0] for members in ranked]]):
         members = ranked[i]
         ranked[i] = members[_enlarged_last(collection, positions[members], scales[members], sides[members])]
@@ -66,13 +66,19 @@ def _greatest(values: Array, groups: Array) -> Array:
     return np.asarray(most[groups])
 
 
+def _least(values: Array, groups: Array) -> Array:
+    return -_greatest(-values.astype(float), groups)
+
+
 def _signs_of_turning(groups: Array, factors: Array, has_fill: Array, areas: Array) -> tuple[Array, ...]:
-    """For the copies that lie alike but for quarter turns: do all have fill, are all larger, and how many are they?"""
+    """An oblique turn fills a picture's corners and enlarges it.
+
+    Of the copies that lie like each one but for quarter turns: whether all have fill, whether all are larger than the
+    group's smallest, and how many they are.
+    """
     slant = np.round(np.degrees(np.angle(factors))).astype(int) % 90
     _, alike, counts = np.unique(90 * groups + slant, return_inverse=True, return_counts=True)
-    all_filled, least_area = ~(_greatest(~has_fill, alike) > 0), -_greatest(-areas, alike)
-    has_grown = least_area > -1.02 * _greatest(-least_area, groups)
-    return all_filled, has_grown, counts[alike]
+    return _least(has_fill, alike) > 0, _least(areas, alike) > 1.02 * _least(areas, groups), counts[alike]
 
 
 def _enlarged_last(collection: Collection, positions: Array, scales: Array, sides: Array) -> Array:
@@ -117,10 +123,11 @@ def _least_error(source: Array, source_box: Array, target: Array, target_box: Ar
     left, top, right, bottom = target_box.astype(int)
     patch, image = target[top:bottom, left:right], Image.fromarray(source)
     box, errors = tuple(np.minimum(source_box, image.size * 2)), []
-    for method in _FILTERS if patch.size else ():
-        made = image.resize(patch.shape[::-1], method, box)
-        if quality != LOSSLESS:
-            made.save(saved := io.BytesIO(), "JPEG", quality=quality)
-            made = Image.open(saved)
-        errors.append(np.abs(np.asarray(made, np.float32) - patch).mean())
+    if patch.size:
+        for method in _FILTERS:
+            made = image.resize(patch.shape[::-1], method, box)
+            if quality != LOSSLESS:
+                made.save(saved := io.BytesIO(), "JPEG", quality=quality)
+                made = Image.open(saved)
+            errors.append(np.abs(np.asarray(made, np.float32) - patch).mean())
     return float(min(errors, default=np.inf))

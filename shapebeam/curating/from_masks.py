@@ -14,7 +14,7 @@ from shapebeam.base.arrays import Array
 from shapebeam.base.errors import BadInput, ShapebeamError
 from shapebeam.collection.corrections.following import overlap
 from shapebeam.collection.snapshot import Collection
-from shapebeam.curating.from_sheet import Found
+from shapebeam.curating.from_sheet import FoundChanges
 from shapebeam.geometry.raster import draw
 from shapebeam.geometry.rings import Shape, signed_area
 from shapebeam.geometry.trace import trace
@@ -35,14 +35,14 @@ _COLUMNS = ["id", "source", "member", "page", "width", "height", "sha256", "box"
 _SAME_PLACE = 0.1  # The least overlap of an object's box and its piece's.
 
 
-def changes_in_masks(collection: Collection, location: str) -> Found:
+def changes_in_masks(collection: Collection, location: str) -> FoundChanges:
     """A mask has the name that `segment` gave it, or its picture's stem with as many of its folders as it takes."""
     entries = list(all_entries(find_files([Source(location=location, key=location)])))
     masks = [entry for entry in entries if kind_of(entry.member) == Kind.IMAGE and stem_of(entry.member) != "_sheet"]
     if not masks:
         raise ShapebeamError(f"{location} is no sheet, and holds no masks")
     listed = ListedMasks(entry for entry in entries if entry.member.rpartition("/")[2] == MASK_LIST).pictures()
-    pictures, found = _Pictures(collection), Found({}, [])
+    pictures, found = _Pictures(collection), FoundChanges({}, [])
     for mask in masks:
         try:
             picture = pictures.listed(listed[mask.member]) if mask.member in listed else pictures.named(mask.member)

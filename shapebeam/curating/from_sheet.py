@@ -28,13 +28,13 @@ _TEXT_FILES = ("csv", "tsv", "txt")
 _Row = dict[str, Any]
 
 
-class Found(NamedTuple):
+class FoundChanges(NamedTuple):
     changes: dict[int, Change]
     unmatched: list[str]
     """What would have changed a shape, had one been found for it."""
 
 
-def changes_in_sheet(collection: Collection, location: str) -> Found:
+def changes_in_sheet(collection: Collection, location: str) -> FoundChanges:
     """Raises ShapebeamError, and so records nothing, if any of it is unclear."""
     try:
         data = storage.read_bytes(location)
@@ -45,7 +45,7 @@ def changes_in_sheet(collection: Collection, location: str) -> Found:
     if not {"id", "member", AS_EXPORTED} & set(names):
         raise ShapebeamError(f"{location} has no column id or member; start from what `shapebeam export` writes")
     may_lose_letters = suffix_of(location) in _TEXT_FILES and not _is_unicode(data)
-    finder, found = _Finder(collection), Found({}, [])
+    finder, found = _Finder(collection), FoundChanges({}, [])
     for line in lines:
         cells = dict(zip(names, map(unescaped, line), strict=True))
         key = cells.get("member") or cells.get("id") or line[0]

@@ -17,9 +17,10 @@ from shapebeam.schemas.captions import PLACE, caption
 
 
 def _each(collection: Collection, positions: Array, columns: Sequence[str]) -> Iterator[tuple[dict[str, Any], Shape]]:
-    for some in np.array_split(positions, len(positions) // 1024 + 1) if len(positions) else ():
-        rows = collection.rows(some, ["id", "source", *PLACE, "label", *columns])
-        yield from zip(rows, collection.shapes(some), strict=True)
+    if len(positions):
+        for some in np.array_split(positions, len(positions) // 1024 + 1):
+            rows = collection.rows(some, ["id", "source", *PLACE, "label", *columns])
+            yield from zip(rows, collection.shapes(some), strict=True)
 
 
 def coco(collection: Collection, positions: Array) -> bytes:

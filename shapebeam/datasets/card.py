@@ -18,11 +18,7 @@ _EXAMPLES = 10
 
 
 def describe(
-    collection: Collection,
-    placing: Placing,
-    views: ViewSettings,
-    splitting: SplitSettings,
-    files: dict[str, int],
+    collection: Collection, placing: Placing, views: ViewSettings, splitting: SplitSettings, files: dict[str, int]
 ) -> Dataset:
     def members(chosen: Array) -> tuple[str, ...]:
         return tuple(sorted(collection.table(["member"])["member"].filter(chosen).to_pylist())[:_EXAMPLES])
@@ -88,12 +84,7 @@ def sample_sheet(collection: Collection, placing: Placing, views: ViewSettings) 
     for row, shape in zip(collection.rows(positions, ["label"]), collection.shapes(positions), strict=True):
         rows.append([])
         for angle in np.arange(0, views.rotations, -(-views.rotations // 9)) * 360 / views.rotations:
-            draw_turned(
-                *packed(shape),
-                angle,
-                False,
-                picture,
-            )
+            draw_turned(*packed(shape), angle, False, picture)
             rows[-1].append(
                 Tile(
                     Image.fromarray(picture).resize((TILE, TILE), Image.Resampling.NEAREST),

@@ -37,12 +37,7 @@ def begin(folder: Folder) -> None:
 
 
 def publish(
-    folder: Folder,
-    work: Folder,
-    result: Dataset,
-    collection: Collection,
-    placing: Placing,
-    earlier: pa.Table | None,
+    folder: Folder, work: Folder, result: Dataset, collection: Collection, placing: Placing, earlier: pa.Table | None
 ) -> None:
     """The splits appear only now, each by one rename on disk, and the record last."""
     model = ModelFiles(collection.model_folder())

@@ -39,7 +39,9 @@ class Drawn:
     def names(self) -> list[str]:
         """Without dots, which WebDataset would take for the start of an extension."""
         each = zip(self.shape_ids.tolist(), self.angles.tolist(), self.mirrored.tolist(), strict=True)
-        return [f"{identity}_{angle:g}{'m' * mirrored}".replace(".", "-") for identity, angle, mirrored in each]
+        return [
+            f"{identity}_{angle:g}{'m' if mirrored else ''}".replace(".", "-") for identity, angle, mirrored in each
+        ]
 
 
 def stretch(shapes: int, views: int, seed: int, start: int, stop: int) -> tuple[Array, Array]:
@@ -54,19 +56,15 @@ def _order(shapes: int, seed: int, turn: int) -> Array:
     """Odd shapes never end a round and even ones never start it, so no shape meets itself between two."""
     rng = np.random.default_rng([seed, 1, turn])
     order = rng.permutation(shapes)
-    for end, parity in ((0, 1), (-1, 0)):
-        at = np.flatnonzero(order % 2 == parity)[:1] if end == 0 else np.flatnonzero(order % 2 == parity)[-1:]
-        order[[end] * len(at) + list(at)] = order[list(at) + [end] * len(at)]
+    if len(odd := np.flatnonzero(order % 2 == 1)):
+        order[[0, odd[0]]] = order[[odd[0], 0]]
+    even = np.flatnonzero(order % 2 == 0)
+    order[[-1, even[-1]]] = order[[even[-1], -1]]
     return order
 
 
 def draw_views(
-    collection: Collection,
-    positions: Array,
-    labels: Array,
-    views: Array,
-    settings: ViewSettings,
-    crops: Crops | None,
+    collection: Collection, positions: Array, labels: Array, views: Array, settings: ViewSettings, crops: Crops | None
 ) -> Drawn:
     mirrored, turns = np.divmod(views, settings.rotations)
     angles, mirrored = (turns * 360 / settings.rotations).round(3), mirrored > 0

@@ -66,10 +66,15 @@ def column_of(spec: str) -> str:
 
 
 def choose_descriptors(specs: Iterable[str] | str | None) -> tuple[str, ...]:
-    """The defaults and those named, in the registry's order. `none` drops the defaults; `all` adds the rest."""
+    """The defaults and those named, in the registry's order.
+
+    `none` drops the defaults, unless `default` is named too. `all` adds the rest.
+    """
     named = [specs] if isinstance(specs, str) else specs or []
     words = [word.strip().lower() for spec in named for word in spec.split(",") if word.strip()]
-    chosen = {name: name for name in (REGISTRY if "all" in words else () if "none" in words else DEFAULTS)}
+    chosen = {name: name for name in DEFAULTS} if "default" in words or "none" not in words else {}
+    if "all" in words:
+        chosen = {name: name for name in REGISTRY}
     for word in words:
         name, colon, setting = word.partition(":")
         name = name.replace("-", "_")
@@ -83,6 +88,11 @@ def choose_descriptors(specs: Iterable[str] | str | None) -> tuple[str, ...]:
         chosen[name] = name + colon + setting
         compute(chosen[name], Shapes.of([]))
     return tuple(chosen[name] for name in REGISTRY if name in chosen)
+
+
+def only_descriptors(specs: Iterable[str] | str) -> tuple[str, ...]:
+    """Those named, with the defaults only if `default` is among them."""
+    return choose_descriptors(["none", *([specs] if isinstance(specs, str) else specs)])
 
 
 def compute(spec: str, shapes: Shapes) -> Array:

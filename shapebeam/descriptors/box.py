@@ -49,10 +49,7 @@ def _upright(contour: Array) -> Array:
         square = (contour[first, 0] - contour[j, 0]) ** 2 + (contour[first, 1] - contour[j, 1]) ** 2
         if square > longest:
             second, longest = j, square
-    dx, dy = (
-        (contour[second, 0] - contour[first, 0]) / longest,
-        (contour[second, 1] - contour[first, 1]) / longest,
-    )
+    dx, dy = (contour[second, 0] - contour[first, 0]) / longest, (contour[second, 1] - contour[first, 1]) / longest
     upright = np.empty((count, 2))
     depth = 0.0
     for i in range(count):
@@ -89,11 +86,7 @@ def _measure(points: Array, values: Array) -> None:
     values[0], values[1] = length / half, 1 / width
     for third in range(3):
         values[2 + third] = 1 / 3 / max(rights[third] - lefts[third], _LEAST)
-    values[5], values[6], values[7] = (
-        areas[2] / top,
-        areas[1] / top,
-        (areas[0] + areas[1] + areas[2]) / half**2,
-    )
+    values[5], values[6], values[7] = areas[2] / top, areas[1] / top, (areas[0] + areas[1] + areas[2]) / half**2
     values[8], values[9] = 1 / half, _skeleton_length(picture) / _ROWS / half
 
 

@@ -27,10 +27,7 @@ def inner_distance_context(shapes: Shapes) -> Array:
 def _contexts(shapes: Shapes, rings: Array, inner: bool) -> Array:
     histograms = np.zeros((len(shapes), POINTS, len(rings) + 1, SECTORS), np.float32)
     for contour, histogram in zip(shapes.contours(POINTS), histograms, strict=True):
-        distances, first_steps = (
-            pairwise_distances(contour),
-            np.tile(np.arange(POINTS, dtype=np.int32), (POINTS, 1)),
-        )
+        distances, first_steps = pairwise_distances(contour), np.tile(np.arange(POINTS, dtype=np.int32), (POINTS, 1))
         if inner:
             _shortest_paths(contour, distances, first_steps)
         points = contour.view(np.complex128)[:, 0]
@@ -38,9 +35,7 @@ def _contexts(shapes: Shapes, rings: Array, inner: bool) -> Array:
         # Bins are centred on the tangent, along which a straight edge puts many points.
         sectors = np.angle((points[first_steps] - points[:, None]) * tangents.conj()[:, None]) * SECTORS / (2 * np.pi)
         _count(
-            np.searchsorted(rings * distances.mean(), distances),
-            np.rint(sectors).astype(np.int64) % SECTORS,
-            histogram,
+            np.searchsorted(rings * distances.mean(), distances), np.rint(sectors).astype(np.int64) % SECTORS, histogram
         )
     return histograms.reshape(len(shapes), POINTS * (len(rings) + 1) * SECTORS)
 

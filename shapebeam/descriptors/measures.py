@@ -7,16 +7,7 @@ from shapebeam.base.arrays import Array
 from shapebeam.geometry.rings import fitted, signed_area
 from shapebeam.geometry.shapes import Shapes
 
-NAMES = (
-    "solidity",
-    "convexity",
-    "circularity",
-    "elongation",
-    "eccentricity",
-    "rectangularity",
-    "parts",
-    "holes",
-)
+NAMES = ("solidity", "convexity", "circularity", "elongation", "eccentricity", "rectangularity", "parts", "holes")
 
 
 def measures(shapes: Shapes) -> Array:

@@ -44,13 +44,7 @@ def _rankings(data: Labelled, how: Ranking, device: str) -> Iterator[tuple[int, 
 
 
 def measure_retrieval(
-    data: Labelled,
-    how: Ranking,
-    tests: list[Array] | None,
-    tune: bool,
-    apart: bool,
-    device: str,
-    progress: Progress,
+    data: Labelled, how: Ranking, tests: list[Array] | None, tune: bool, apart: bool, device: str, progress: Progress
 ) -> Retrieval:
     """Within each of the `tests`, or among all the shapes. With `apart`, a query's own group is no hit."""
     runs, mistakes = list[Array](), list[Mistake]()

@@ -19,7 +19,8 @@ _FINE_POINTS, _STEP = 384, 8  # A close look takes so many points of a shape, an
 # For the rough and the close look: the reach of each step, the stiffness, and the noise.
 _ROUGH = np.array([0.08, 0.05, 0.03, 0.02]), 60.0, 0.01
 _CLOSE = np.array([0.04, 0.025, 0.015, 0.01, 0.007, 0.007]), 15.0, 0.004
-_KINSHIP, _AS_GOOD = 0.2, 0.02
+_KINSHIP = 0.2  # The most that a shape loses for being unlike those that the piece fits best.
+_AS_GOOD = 0.02  # A shape whose score is lower by this much counts a third as much among those.
 
 
 class Placement(NamedTuple):

@@ -27,12 +27,8 @@ def edge_of(line: Array, is_open: bool) -> Array:
     for i in range(count):
         ahead = line[min(i + 1, count - 1)] - line[max(i - 1, 0)] if is_open else line[i + 1 - count] - line[i - 1]
         scale = 1 / np.sqrt(ahead.real**2 + ahead.imag**2 + 1e-30)
-        edge[0, i], edge[1, i], edge[2, i], edge[3, i] = (
-            line[i].real,
-            line[i].imag,
-            ahead.imag * scale,
-            -ahead.real * scale,
-        )
+        edge[0, i], edge[1, i] = line[i].real, line[i].imag
+        edge[2, i], edge[3, i] = ahead.imag * scale, -ahead.real * scale
     return edge
 
 

@@ -35,10 +35,7 @@ def frame(points: Array, starts: Array) -> tuple[float, float, float]:
     """The centroid, and half the side of the square about it that a canvas shows."""
     area = x = y = extent = 0.0
     for ring in range(len(starts) - 1):
-        x0, y0 = (
-            points[starts[ring + 1] - 1, 0] - points[0, 0],
-            points[starts[ring + 1] - 1, 1] - points[0, 1],
-        )
+        x0, y0 = points[starts[ring + 1] - 1, 0] - points[0, 0], points[starts[ring + 1] - 1, 1] - points[0, 1]
         for i in range(starts[ring], starts[ring + 1]):
             x1, y1 = points[i, 0] - points[0, 0], points[i, 1] - points[0, 1]
             cross = x0 * y1 - x1 * y0

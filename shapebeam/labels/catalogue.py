@@ -111,10 +111,11 @@ class Catalogue:
         for row in rows:
             key = Key(*("" if place is None else _key(row[place]) for place in places))
             first = lines.setdefault(key, row)
-            for i, name in self._columns if first is not row else ():
-                if row[i] and first[i] and row[i] != first[i]:
-                    disputed[key, i] = name
-                first[i] = first[i] or row[i]
+            if first is not row:
+                for i, name in self._columns:
+                    if row[i] and first[i] and row[i] != first[i]:
+                        disputed[key, i] = name
+                    first[i] = first[i] or row[i]
         for (key, i), name in disputed.items():
             lines[key][i] = ""
             self.conflicts.append(f"{key}: {name}")

@@ -109,11 +109,12 @@ def _cells(sheet: Any, is_excel: bool) -> list[list[object]]:
     if sheet.height * sheet.width > limits.CELLS:
         raise ValueError(f"the sheet {sheet.name!r} has more than {limits.CELLS // 10**6} million cells")
     cells: list[list[object]] = sheet.to_python()
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges if is_excel and cells else ():
-        top, bottom, left = top - sheet.start[0], bottom - sheet.start[0], left - sheet.start[1]
-        if top >= 0 and 0 <= left < sheet.width:
-            for row in cells[top + 1 : bottom + 1]:
-                row[left] = cells[top][left]
+    if is_excel and cells:
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+            top, bottom, left = top - sheet.start[0], bottom - sheet.start[0], left - sheet.start[1]
+            if top >= 0 and 0 <= left < sheet.width:
+                for row in cells[top + 1 : bottom + 1]:
+                    row[left] = cells[top][left]
     return cells
 
 

@@ -6,7 +6,7 @@ the training shapes.
 
 from functools import cache
 from itertools import product
-from operator import itemgetter
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -52,8 +52,9 @@ def fit_fusion(features: Features, labels: Array, groups: Array, inputs: tuple[s
         with one_blas_thread():
             return _tried((joined[rows] - mean) * scale_for(share), tuning_labels, tests, share, shrinkage)
 
-    best = min((trial(_SHARES[0], shrinkage) for shrinkage in _SHRINKAGES), key=itemgetter(0))
-    best = min((trial(share, best.shrinkage) for share in _SHARES[: 3 if inputs[1:] else 1]), key=itemgetter(0))
+    best = min((trial(_SHARES[0], shrinkage) for shrinkage in _SHRINKAGES), key=attrgetter("error"))
+    if len(inputs) > 1:
+        best = min((trial(share, best.shrinkage) for share in _SHARES), key=attrgetter("error"))
     scale = scale_for(best.share)
     x = (joined - mean) * scale
     axes = _metric(x, labels, best.shrinkage) * np.float32(np.sqrt(best.width))
@@ -81,7 +82,7 @@ def _tried(x: Array, labels: Array, tests: list[Array], share: float, shrinkage:
         factor = sharpness(held_out := np.concatenate(parts), labels[tested])
         error = np.square(softmax(held_out * factor) - targets[tested]).sum()
         trials.append(_Trial(error, share, shrinkage, *key, factor))
-    return min(trials, key=itemgetter(0))
+    return min(trials, key=attrgetter("error"))
 
 
 def _metric(x: Array, labels: Array, shrinkage: float) -> Array:

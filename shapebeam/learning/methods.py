@@ -11,13 +11,7 @@ from shapebeam.matching.methods import parse_method
 from shapebeam.model.classifier import Classifier
 from shapebeam.model.features import Features
 
-_INPUTS = {
-    "fusion": INPUTS,
-    "svm": ("boxes",),
-    "lda": ("distance_statistics",),
-    "cascade": ("fourier",),
-    "scn": (),
-}
+_INPUTS = {"fusion": INPUTS, "svm": ("boxes",), "lda": ("distance_statistics",), "cascade": ("fourier",), "scn": ()}
 
 
 @dataclass(frozen=True)

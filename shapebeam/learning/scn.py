@@ -17,10 +17,10 @@ from shapebeam.base.storage import Folder
 from shapebeam.geometry.canvas import canvases
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.model.classifier import sharpness
-from shapebeam.model.embedding import VIEWS
 from shapebeam.model.files import CHECKPOINT
 from shapebeam.model.scn.network import SCN, VIEW, classifier
 from shapebeam.model.scn.views import sampling_grid, turn
+from shapebeam.schemas.model import VIEWS
 
 _BATCH = 256
 _SAVE_EVERY = 200
@@ -70,9 +70,8 @@ def train_scn(
         with mixed_precision(device):
             features = scn.quick_forward(_views(inputs[rows], rng))
         loss = functional.cross_entropy(head(features.float()), targets[rows], label_smoothing=0.1)
-        optimiser.param_groups[0]["lr"] = (
-            _RATE * (0.3 if start else 1) * min((step + 1) / 30, 1, 1.3 * (1 - step / steps))
-        )
+        rise_and_fall = min((step + 1) / 30, 1, 1.3 * (1 - step / steps))
+        optimiser.param_groups[0]["lr"] = _RATE * (0.3 if start else 1) * rise_and_fall
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -102,9 +101,8 @@ def _views(pictures: Tensor, rng: np.random.Generator) -> Tensor:
     count = len(pictures)
     with torch.autocast(pictures.device.type, enabled=False):
         grid = sampling_grid(random(rng.integers(VIEWS, size=count) * 360 / VIEWS))
-        stretch = (np.eye(2) + rng.normal(0, _STRETCH, (count, 2, 2))) * np.c_[
-            rng.choice([-1, 1], count), np.ones(count)
-        ][:, None]
+        stretch = np.eye(2) + rng.normal(0, _STRETCH, (count, 2, 2))
+        stretch[:, :, 0] *= rng.choice([-1, 1], (count, 1))
         bends = functional.interpolate(random(rng.normal(0, _WARP, (count, 2, 4, 4))), VIEW, mode="bilinear")
         grid = (grid.flatten(1, 2) @ random(stretch)).view_as(grid) + bends.permute(0, 2, 3, 1)
         return functional.grid_sample(pictures[:, None] / 255, grid, align_corners=False)
@@ -115,8 +113,7 @@ def _save(folder: Folder, mark: str, network: nn.Module, optimiser: torch.optim.
     tensors = network.state_dict() | {f"{i}/{name}": value for i in moments for name, value in moments[i].items()}
     tensors["mark"] = torch.tensor(list(mark.encode()), dtype=torch.uint8)
     folder.write(
-        CHECKPOINT,
-        safetensors.torch.save({name: value.cpu().contiguous() for name, value in tensors.items()}),
+        CHECKPOINT, safetensors.torch.save({name: value.cpu().contiguous() for name, value in tensors.items()})
     )
 
 

@@ -79,10 +79,7 @@ def _check_ours(folder: Folder) -> None:
 
 
 def _train_scn(
-    data: Labelled,
-    how: LearnOptions,
-    progress: Progress,
-    folder: Folder,
+    data: Labelled, how: LearnOptions, progress: Progress, folder: Folder
 ) -> tuple[bytes, dict[str, Array], Array]:
     from shapebeam.learning.scn import Schedule, train_scn
     from shapebeam.model.embedding import Model, network_bytes, read_network

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from shapebeam.base.arrays import Array
 from shapebeam.base.errors import UsageError
 from shapebeam.base.storage import Location
-from shapebeam.descriptors import choose_descriptors, column_of
+from shapebeam.descriptors import column_of, only_descriptors
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.inputs.arrays import as_array, unstacked
 from shapebeam.inputs.items import Inputs, split
@@ -86,7 +86,7 @@ class ShapeEmbedder(TransformerMixin, BaseEstimator):
         named = self.features.replace("+", ",").split(",") if isinstance(self.features, str) else self.features
         names: list[str] = []
         for name in map(str.strip, named):
-            names += [name] if name in VECTORS else choose_descriptors(["none", name])
+            names += [name] if name in VECTORS else only_descriptors(name)
         if not names:
             raise UsageError("`features` names 'embedding', or one descriptor at least")
         return names

@@ -8,7 +8,7 @@ from typing import Any
 
 from shapebeam.base.arrays import Array
 from shapebeam.base.storage import Location
-from shapebeam.descriptors import choose_descriptors, column_of, compute
+from shapebeam.descriptors import column_of, compute, only_descriptors
 from shapebeam.inputs.found import FoundShape
 from shapebeam.inputs.items import Inputs
 from shapebeam.library.reading import Reading
@@ -56,9 +56,7 @@ def describe(
 
     `descriptors` names those that are wanted, or is "all". See `embed` for the rest.
     """
-    named = [descriptors] if isinstance(descriptors, str) else list(descriptors or ["default"])
-    wants_defaults = "default" in ",".join(named).replace(" ", "").lower().split(",")
-    specs = choose_descriptors(named if wants_defaults else ["none", *named])
+    specs = only_descriptors(descriptors or "default")
     reading = Reading(inputs, errors, device, options)
     rows = rows_of(reading.shapes(one_each=True), lambda shapes: {column_of(s): compute(s, shapes) for s in specs})
     return {name: values[0] for name, values in rows.items()} if reading.is_single else rows

@@ -9,10 +9,10 @@ from shapebeam.base.storage import Folder, Location
 from shapebeam.collection.store import Store
 from shapebeam.geometry.canvas import canvases
 from shapebeam.geometry.shapes import Shapes
-from shapebeam.model.embedding import VIEWS
 from shapebeam.model.files import CARD, GENERAL, ModelFiles, model_location
 from shapebeam.model.predictor import Predictor, load_predictor
 from shapebeam.model.views import Views
+from shapebeam.schemas.model import VIEWS
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,8 @@ def align(costs: Array, order: Array, band: int, skip: float, stretch: float) ->
             behind, even, ahead = totals[lane], totals[lane + 1], totals[lane + 2]
             for k in range(size):
                 even[k] = min(even[k] + row[k], min(ahead[k], behind[k]) + penalty + share * row[k])
-    return totals[band + 1].reshape(count, pairs) / count
+    means: Array = totals[band + 1].reshape(count, pairs) / count
+    return means
 
 
 def backwards(count: int) -> Array:

@@ -65,8 +65,7 @@ def _votes(similarities: Array, duals: Array, bias: Array, counts: Array) -> Arr
     """libsvm's one-against-one decisions, as each class's soft count of wins. `counts` are of support vectors."""
     classes, ends = len(counts), np.cumsum(counts)
     sums = np.stack(
-        [similarities[:, end - n : end] @ duals[:, end - n : end].T for n, end in zip(counts, ends, strict=True)],
-        1,
+        [similarities[:, end - n : end] @ duals[:, end - n : end].T for n, end in zip(counts, ends, strict=True)], 1
     )
     first, second = np.triu_indices(classes, 1)
     margins = np.zeros((len(similarities), classes, classes))

@@ -21,8 +21,8 @@ from shapebeam.model.network import Embedder
 from shapebeam.model.scn.tuned import TunedSCN
 from shapebeam.model.scn.views import turn
 from shapebeam.model.views import Views
+from shapebeam.schemas.model import VIEWS
 
-VIEWS = 36
 _CPU_VIEWS = 216  # In a step. A processor is fastest while that fits its cache, a GPU when it is given plenty.
 _GPU_BYTES_A_VIEW = 2 << 20  # A view takes 0.1 to 0.2 MB, so a step takes up to a tenth of the card.
 _CONTOURS_A_STEP = {"cpu": 32, "cuda": 512}
@@ -49,10 +49,7 @@ class Embedded(NamedTuple):
 
     def vectors(self) -> dict[str, Array]:
         """The embedding, and its parts from SCN and from the contour, each of unit length."""
-        parts = {
-            "scn": self.branches[:, 0],
-            "contour": np.concatenate([self.branches[:, 1], self.branches[:, 2]], 1),
-        }
+        parts = {"scn": self.branches[:, 0], "contour": np.concatenate([self.branches[:, 1], self.branches[:, 2]], 1)}
         units = {name: part / np.linalg.norm(part, axis=1, keepdims=True) for name, part in parts.items()}
         return {"embedding": self.embedding, **units}
 

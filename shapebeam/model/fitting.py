@@ -12,7 +12,7 @@ from shapebeam.model.network import Embedder
 @torch.no_grad()
 def fit_components(layer: nn.Linear, samples: Tensor, whitening: float = 0.0) -> None:
     """Make the layer give the samples' main components. Without a bias, it keeps their dot products."""
-    mean = samples.mean(0) * (layer.bias is not None)
+    mean = torch.zeros_like(samples[0]) if layer.bias is None else samples.mean(0)
     centred = (samples - mean).double()
     variances, axes = torch.linalg.eigh(centred.T @ centred)
     kept = slice(-layer.out_features, None)

@@ -13,11 +13,12 @@ from shapebeam.base.device import running_on
 from shapebeam.geometry.canvas import canvases
 from shapebeam.geometry.shapes import Shapes
 from shapebeam.model.classifier import Classifier, softmax
-from shapebeam.model.embedding import VIEWS, Embedded, Model, read_network
+from shapebeam.model.embedding import Embedded, Model, read_network
 from shapebeam.model.features import Features
 from shapebeam.model.files import CLASSIFIER, ModelFiles, model_as_it_was
 from shapebeam.model.scn.network import classifier
 from shapebeam.model.views import Views
+from shapebeam.schemas.model import VIEWS
 from shapebeam.schemas.tables import vector_column
 
 

@@ -82,12 +82,13 @@ def _ids(column: Column, order: Array | None) -> Array:
     is_lone = (np.bincount(values, lengths)[values] < _LEAST_RUN) | ~column.is_filled[starts]
     sizes = Counter(lengths[~is_lone].tolist())
     # A slip on an outline's first or last line lies between two ids. The points' numbers or count show whose it is.
-    for run in np.flatnonzero(is_lone & (lengths < _LEAST_RUN)) if min(sizes, default=0) >= _LEAST_RUN else ():
-        for other in (other for other in (run - 1, run + 1) if 0 <= other < len(values) and not is_lone[other]):
-            seam = starts[max(run, other)]
-            completes = sizes[lengths[other] + lengths[run]] >= sizes[lengths[other]]
-            if completes if order is None else order[seam] == order[seam - 1] + 1:
-                values[run] = values[other]
+    if min(sizes, default=0) >= _LEAST_RUN:
+        for run in np.flatnonzero(is_lone & (lengths < _LEAST_RUN)):
+            for other in (other for other in (run - 1, run + 1) if 0 <= other < len(values) and not is_lone[other]):
+                seam = starts[max(run, other)]
+                completes = sizes[lengths[other] + lengths[run]] >= sizes[lengths[other]]
+                if completes if order is None else order[seam] == order[seam - 1] + 1:
+                    values[run] = values[other]
     return np.repeat(values, lengths)
 
 

@@ -52,9 +52,10 @@ class Column:
     def usual_value(self, rows: Array) -> str | None:
         """The value that it has along an outline, but for empty cells and a slip or two."""
         rows = rows[self.is_filled[rows]]
-        for row in rows[[len(rows) // 2, 0]] if len(rows) else ():
-            if np.count_nonzero(self.codes[rows] != self.codes[row]) <= min(2, len(rows) / 4):
-                return str(self.cells[int(row)].as_py())
+        if len(rows):
+            for row in rows[[len(rows) // 2, 0]]:
+                if np.count_nonzero(self.codes[rows] != self.codes[row]) <= min(2, len(rows) / 4):
+                    return str(self.cells[int(row)].as_py())
         return None
 
     @cached_property

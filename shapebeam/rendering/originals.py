@@ -27,11 +27,7 @@ def original_picture(row: dict[str, Any], detail: int | None = 400) -> Picture |
         found = storage.info(location)
         source = Source(location=row["source"], key="")
         file = Entry(
-            source,
-            row["file"],
-            found.stamp,
-            row["file"] or location.rpartition("/")[2],
-            Span(location, found.size),
+            source, row["file"], found.stamp, row["file"] or location.rpartition("/")[2], Span(location, found.size)
         )
         if row["method"] == "outline" or not (entry := _entry(file, row["member"], row["repeat"])):
             return None
@@ -59,7 +55,7 @@ def _entry(file: Entry, member: str, repeat: int) -> Entry | None:
 def _members(source: Source, file: str, stamp: str, name: str, span: Span) -> dict[tuple[str, int], Entry]:
     members, held = {}, 0
     for entry in unpack(Entry(source, file, stamp, name, span), Counter()):
-        held += entry.size * isinstance(entry.content, bytes)
+        held += entry.size if isinstance(entry.content, bytes) else 0
         if held < 2 * _STREAM_BYTES or isinstance(entry.content, Span):
             members[entry.member, entry.repeat] = entry
     return members

@@ -97,9 +97,10 @@ def numbered_image(picture: Picture, shapes: Mapping[int, Shape]) -> Image.Image
     """With each object's number, by which a catalogue may name it, as long as the numbers have room."""
     image = outlined_image(picture, list(shapes.values()))
     pen = ImageDraw.Draw(image)
-    for number, shape in shapes.items() if 1 < len(shapes) <= _MOST_NUMBERED else ():
-        middle = (shape[0].min(0) + shape[0].max(0)) / 2 * image.width / picture.width
-        pen.text(tuple(middle), str(number), "white", _font(10), "mm", stroke_width=1, stroke_fill="black")
+    if 1 < len(shapes) <= _MOST_NUMBERED:
+        for number, shape in shapes.items():
+            middle = (shape[0].min(0) + shape[0].max(0)) / 2 * image.width / picture.width
+            pen.text(tuple(middle), str(number), "white", _font(10), "mm", stroke_width=1, stroke_fill="black")
     return image
 
 

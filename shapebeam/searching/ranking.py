@@ -14,15 +14,7 @@ from shapebeam.geometry.shapes import Shapes
 from shapebeam.matching.diffusion import diffuse
 from shapebeam.matching.elastic import elastic_distances
 from shapebeam.matching.matcher import Matcher
-from shapebeam.matching.methods import (
-    VECTORS,
-    Tuning,
-    euclidean,
-    fused,
-    matcher,
-    method_weights,
-    parse_method,
-)
+from shapebeam.matching.methods import VECTORS, Tuning, euclidean, fused, matcher, method_weights, parse_method
 from shapebeam.matching.overlay import contour_spectra, rigid_distances
 
 if TYPE_CHECKING:
@@ -121,8 +113,7 @@ class Ranker:
     def _method_distances(self, query: Shapes, positions: Array, method: str, tuning: Tuning) -> Array:
         terms = method_weights(method, tuning)
         return fused(
-            [self._distances(self._matcher(name, tuning), query, positions) for name in terms],
-            list(terms.values()),
+            [self._distances(self._matcher(name, tuning), query, positions) for name in terms], list(terms.values())
         )
 
     def _matcher(self, name: str, tuning: Tuning) -> Matcher:

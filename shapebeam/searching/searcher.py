@@ -175,8 +175,7 @@ class Searcher:
             return positions, compute("fourier", self.collection.shapes(positions))
 
         return Cascade(
-            Classifier(self._trained.card.inputs, safetensors.numpy.load(self._trained.contents[CLASSIFIER])),
-            members,
+            Classifier(self._trained.card.inputs, safetensors.numpy.load(self._trained.contents[CLASSIFIER])), members
         )
 
 

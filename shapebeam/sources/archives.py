@@ -100,10 +100,7 @@ class Walk:
         try:
             yield from self._open(partial(storage.open_binary, self.span.location), name, prefix, 0)
         except _Expanded:
-            yield (
-                name,
-                Problem(Reason.TOO_LARGE, f"it unpacks to more than {limits.EXPANSION} times its size"),
-            )
+            yield name, Problem(Reason.TOO_LARGE, f"it unpacks to more than {limits.EXPANSION} times its size")
 
     def _open(self, opener: Callable[[], Any], name: str, prefix: str, depth: int) -> Members:
         try:
@@ -120,10 +117,7 @@ class Walk:
                 elif suffix_of(name) in ("7z", "rar"):
                     yield name, Problem(Reason.UNSUPPORTED, "repack 7z and RAR archives as zip or tar")
                 elif depth >= limits.NESTING:
-                    yield (
-                        name,
-                        Problem(Reason.TOO_DEEP, f"archives are nested more than {limits.NESTING} deep"),
-                    )
+                    yield name, Problem(Reason.TOO_DEEP, f"archives are nested more than {limits.NESTING} deep")
                 elif magic.startswith((b"PK\3\4", b"PK\5\6")) or suffix_of(unwrapped(name)) == "zip":
                     yield from self._zip(stream, prefix, depth, direct)
                 else:

@@ -147,4 +147,4 @@ def _walk(
                 # A dead link without a suffix may be a disk that is not mounted.
                 is_folder = is_folder or (child.is_symlink() and "." not in child.name)
                 problem = Problem(Reason.UNREADABLE, error.strerror or str(error))
-                yield File(readable(path) + "/" * is_folder, problem)
+                yield File(readable(path) + ("/" if is_folder else ""), problem)

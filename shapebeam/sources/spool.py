@@ -48,8 +48,9 @@ class Spool:
             self._done((unit.archive.source.key, unit.archive.file), unit.count)
             return
         self.folder.delete([unit.spool] if unit.spool else [])
-        for entry in unit.entries if self._folders else ():
-            self._done((entry.source.key, entry.file))
+        if self._folders:
+            for entry in unit.entries:
+                self._done((entry.source.key, entry.file))
 
     def _done(self, key: _Archive, count: int = 1) -> None:
         if key in self._folders:

@@ -3,7 +3,6 @@
 import json
 import uuid
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -110,9 +109,8 @@ def fetch(entries: tuple[Entry, ...]) -> list[Entry]:
     spans = {content for content in contents if isinstance(content, Span)}
     ordered = sorted(spans, key=lambda span: (span.location, span.offset or 0))
     groups = [list(group) for _, group in groupby(ordered, lambda span: span.location)]
-    with ThreadPoolExecutor(storage.REQUESTS) as pool:
-        results = (pool.map if ordered and storage.is_remote(ordered[0].location) else map)(_fetch_file, groups)
-        fetched = dict(zip(ordered, (content for result in results for content in result), strict=True))
+    results = storage.each(ordered[0].location, _fetch_file, groups) if ordered else []
+    fetched = dict(zip(ordered, (content for result in results for content in result), strict=True))
     return [_filled(entry, fetched) for entry in entries]
 
 

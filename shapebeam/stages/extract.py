@@ -14,7 +14,7 @@ from shapebeam.base.errors import BadInput
 from shapebeam.base.ownership import SHEET_MARK
 from shapebeam.base.reasons import Reason
 from shapebeam.geometry.shapes import Shapes
-from shapebeam.geometry.sizes import sizes_of
+from shapebeam.geometry.sizes import SIZES, sizes_of
 from shapebeam.labels import labelled
 from shapebeam.outlines import read_outlines
 from shapebeam.outlines.outline import Outline
@@ -38,13 +38,19 @@ from shapebeam.stages.decoded import Decoded
 
 Skip = str
 """The heading under which a file is counted that is no input, such as a README or one of our own contact sheets."""
+_WITHOUT_SHAPE = ROWS.remove(ROWS.get_field_index("shape"))
 
 
-def origin_of(entry: Entry, page: int, number: int) -> tuple[object, ...]:
-    """The values of the ORIGIN columns, still without label and fields."""
-    source = entry.source
-    identity = row_id(source.key, entry.member, entry.repeat, page, number)
-    return identity, source.location, entry.file, entry.member, entry.repeat, None, None, None, entry.sidecar or None
+def origin_of(entry: Entry, page: int, number: int) -> dict[str, object]:
+    """The ORIGIN columns, still without label and fields."""
+    return {
+        "id": row_id(entry.source.key, entry.member, entry.repeat, page, number),
+        "source": entry.source.location,
+        "file": entry.file,
+        "member": entry.member,
+        "repeat": entry.repeat,
+        "sidecar": entry.sidecar or None,
+    }
 
 
 def extract(batch: Batch, device: str = "auto", most: int | None = None) -> Batch:
@@ -57,39 +63,37 @@ def extract(batch: Batch, device: str = "auto", most: int | None = None) -> Batc
         elif isinstance(result, BadInput):
             failures.append(entry.failure("extract", result.code, str(result)))
         else:
-            rows.append((*origin_of(entry, result.page, result.number), *_content(entry, result)))
+            rows.append(origin_of(entry, result.page, result.number) | _content(entry, result))
             shapes.append(result.shape)
     packed = Shapes.of(shapes)
-    columns = [pa.array([row[i] for row in rows], field.type) for i, field in enumerate(list(ROWS)[:-1])]
-    table = labelled(pa.table([*columns, packed.to_arrow()], schema=ROWS), batch.sources)
+    table = pa.Table.from_pylist(rows, _WITHOUT_SHAPE).append_column("shape", packed.to_arrow())
+    table = labelled(table, batch.sources)
     read = batch.read - (skipped.total() - batch.skipped.total())
     return replace(batch, entries=(), table=table, shapes=packed, failures=tuple(failures), skipped=skipped, read=read)
 
 
-def _content(entry: Entry, found: Silhouette) -> tuple[object, ...]:
-    """The values of the CONTENT columns, but for the shape."""
+def _content(entry: Entry, found: Silhouette) -> dict[str, object]:
+    """The CONTENT columns, but for the shape and those of corrections."""
     points = np.concatenate(found.shape) if len(found.shape) > 1 else found.shape[0]
     low, high = points.min(0), points.max(0)
-    return (
-        *(
-            entry.sha256,
-            entry.content_key,
-            size_of(entry.content),
-            found.page,
-            found.number,
-            found.name,
-            found.notes or None,
-            *found.size,
-        ),
-        *(
-            found.method,
-            EXTRACTION,
-            found.confidence,
-            found.appearance or appearance_of_shape(found.shape),
-            [*low.tolist(), *(high - low).tolist()],
-        ),
-        *(*sizes_of(found.shape, found.scale), found.scale, None, None, None),
-    )
+    return {
+        "sha256": entry.sha256,
+        "content_key": entry.content_key,
+        "bytes": size_of(entry.content),
+        "page": found.page,
+        "object": found.number,
+        "object_name": found.name,
+        "notes": found.notes or None,
+        "width": found.size[0],
+        "height": found.size[1],
+        "method": found.method,
+        "extraction": EXTRACTION,
+        "confidence": found.confidence,
+        "appearance": found.appearance or appearance_of_shape(found.shape),
+        "box": [*low.tolist(), *(high - low).tolist()],
+        **dict(zip(SIZES, sizes_of(found.shape, found.scale), strict=True)),
+        "own_scale": found.scale,
+    }
 
 
 def outcomes(entries: Sequence[Entry], device: str, most: int | None = None) -> list[tuple[int, Outcome | Skip]]:

@@ -88,11 +88,11 @@ def _rows_by_content(table: pa.Table, keys: set[int]) -> dict[tuple[int, int, in
     return {shape: row for row, shape in enumerate(shapes) if shape[0] in keys}
 
 
-def _renamed(table: pa.Table, rows: list[tuple[int, tuple[object, ...]]]) -> pa.Table:
+def _renamed(table: pa.Table, rows: list[tuple[int, dict[str, object]]]) -> pa.Table:
     """These rows, each with the values of the ORIGIN columns that stand beside its number."""
     table = table.take([row for row, _ in rows]).replace_schema_metadata()
     for i, field in enumerate(ORIGIN):
-        table = table.set_column(i, field.name, pa.array([origin[i] for _, origin in rows], field.type))
+        table = table.set_column(i, field.name, pa.array([origin.get(field.name) for _, origin in rows], field.type))
     return table
 
 

@@ -24,9 +24,10 @@ def plain_rows(batch: Batch, columns: Sequence[str] | None, failures: bool) -> I
     table = _chosen(batch.rows(), columns)
     for row in table.to_pylist(maps_as_pydicts="lossy"):
         yield row | {"error": None} if failures else row
-    for failure in batch.failures if failures else ():
-        known = {"source": failure.source, "member": failure.member}
-        yield {name: known.get(name) for name in table.column_names} | {"error": failure.reason}
+    if failures:
+        for failure in batch.failures:
+            known = {"source": failure.source, "member": failure.member}
+            yield {name: known.get(name) for name in table.column_names} | {"error": failure.reason}
 
 
 def filtered(batch: Batch, condition: Condition) -> Batch:

@@ -15,6 +15,7 @@ from PIL import Image
 import shapebeam
 from shapebeam import ShapebeamError
 from shapebeam.datasets.views import stretch
+from shapebeam.descriptors import DEFAULTS
 from shapebeam.generated import generate
 
 
@@ -51,6 +52,12 @@ def test_parquet_loads_in_hugging_face_datasets_and_trains(collection, tmp_path,
     assert (np.diff(table["shape_id"]) != 0).all()
     assert "| beast-0 | 216 | 72 |" in (out / "README.md").read_text()
     assert shapebeam.train(out, tmp_path / "model").training["shapes"] == 42
+
+
+@pytest.mark.parametrize("named", ["default,measures", "Default, measures", ["measures", "default"]])
+def test_the_default_descriptors_may_be_named_among_others(named, collection, tmp_path):
+    record = shapebeam.prepare(collection, tmp_path / "out", rotations=1, identical_only=True, descriptors=named)
+    assert record.views.descriptors == (*DEFAULTS, "measures")
 
 
 @pytest.mark.parametrize("form", ["parquet", "webdataset", "folders"])

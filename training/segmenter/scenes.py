@@ -169,10 +169,11 @@ def sheet(dice: Dice, size: Size) -> Canvas:
         if centre is not None:
             _lay(dice, canvas, sprite, centre, dice.direction() * 0.005 if dice.chance(0.3) else None)
     rows, columns = np.nonzero(canvas.numbers)
-    for spot in dice.rng.integers(len(rows), size=dice.pick([0, 2, 6])) if len(rows) else ():
-        strip = np.full((dice.count(2, 5), dice.count(10, 36)), dice.between(0.3, 0.9), np.float32)
-        tape = Sprite(flat(strip.shape, paper * dice.between(0.9, 1.1)), strip).turned(dice.between(0, 180))
-        canvas.paste(tape, complex(columns[spot], rows[spot]))
+    if len(rows):
+        for spot in dice.rng.integers(len(rows), size=dice.pick([0, 2, 6])):
+            strip = np.full((dice.count(2, 5), dice.count(10, 36)), dice.between(0.3, 0.9), np.float32)
+            tape = Sprite(flat(strip.shape, paper * dice.between(0.9, 1.1)), strip).turned(dice.between(0, 180))
+            canvas.paste(tape, complex(columns[spot], rows[spot]))
     for _ in range(dice.count(0, 5)):
         add_writing(dice, canvas, _ink_for(dice, paper))
     if dice.chance(0.4):

@@ -80,16 +80,12 @@ def _tune(index: faiss.Index, ids: Array, pages: Sequence[Array], queries: Array
 
     def recalls() -> Array:
         found = index.search(queries, _K * _OVERSAMPLINGS[-1])[1]
-        rows, right = (
-            order[np.searchsorted(ids, found, sorter=order).clip(max=len(ids) - 1)],
-            np.zeros(found.shape, bool),
-        )
+        rows = order[np.searchsorted(ids, found, sorter=order).clip(max=len(ids) - 1)]
+        right = np.zeros(found.shape, bool)
         for page, start in zip(pages, starts, strict=False):
-            here = np.nonzero((rows >= start) & (rows < start + len(page)) & (found >= 0))
-            right[here] = (
-                np.einsum("ij,ij->i", page[rows[here] - start].astype(np.float32), queries[here[0]])
-                >= least[here[0], 0]
-            )
+            asked, _ = here = np.nonzero((rows >= start) & (rows < start + len(page)) & (found >= 0))
+            cosines = np.einsum("ij,ij->i", page[rows[here] - start].astype(np.float32), queries[asked])
+            right[here] = cosines >= least[asked, 0]
         counts = right.cumsum(1)[:, _K * np.array(_OVERSAMPLINGS) - 1]
         shares: Array = counts.clip(max=_K).mean(0) / _K
         return shares

@@ -120,11 +120,12 @@ class Changes:
     def check_losses(self, locations: Iterable[str], failures: Sequence[Failure]) -> None:
         """Refuse to lose much of any source. A row that lives on under another name is not lost."""
         kept = set(locations)
-        for source, lost, total in self._database.run(_LOSSES) if self.removed else ():
-            if source in kept:
-                failed = sum(failure.source == source for failure in failures)
-                why = f", where {failed} files now fail" if failed else ""
-                refuse_large_loss(lost, total, f"drop {lost} of the {total} rows of {source}{why}")
+        if self.removed:
+            for source, lost, total in self._database.run(_LOSSES):
+                if source in kept:
+                    failed = sum(failure.source == source for failure in failures)
+                    why = f", where {failed} files now fail" if failed else ""
+                    refuse_large_loss(lost, total, f"drop {lost} of the {total} rows of {source}{why}")
 
 
 def refuse_large_loss(lost: int, total: int, deed: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
 
 import pyarrow as pa
 
@@ -205,9 +206,10 @@ class Ledger:
             )
             yield scan, scan.entry(File(path, content, stamp.partition(":")[2]))
 
-    def redone_among(self, places: Iterable[Place]) -> set[Place]:
-        query = "FROM places SEMI JOIN redone USING (source, file)"
-        return set(self._database.run(query, places=table_of(list(places), PLACES)))
+    def among(self, failures: Iterable[Failure], kind: Literal["redone", "shadowed"]) -> set[Place]:
+        """The places of those failures that are of this kind."""
+        places = table_of([(failure.source, failure.file) for failure in failures], PLACES)
+        return set(self._database.run(f"FROM places SEMI JOIN {kind} USING (source, file)", places=places))
 
     def rows_unknown(self) -> int:
         """How many rows of the inventory are of files that it does not know."""
@@ -233,10 +235,6 @@ class Ledger:
     def changed_in_others(self, roots: pa.Table) -> list[tuple[str, int]]:
         """By the source that has them, how many shadowed files are no longer as it read them."""
         return self._database.run(_CHANGED_IN_OTHERS.format(change_time=CHANGE_TIME), roots=roots)
-
-    def shadowed_among(self, places: Iterable[Place]) -> set[Place]:
-        query = "FROM places SEMI JOIN shadowed USING (source, file)"
-        return set(self._database.run(query, places=table_of(list(places), PLACES)))
 
     def retry_later(self, places: Iterable[Place]) -> None:
         self._database.run("INSERT INTO retried FROM places", places=table_of(list(places), PLACES))

@@ -80,9 +80,9 @@ class NextVersion:
         """The new version's failures: this run's, and the old ones of files that it left alone."""
         plan, ledger = self._plan, self._plan.ledger
         ledger.retry_later((failure.source, failure.file) for failure in fresh if failure.code in PASSING)
-        shadowed = ledger.shadowed_among((failure.source, failure.file) for failure in fresh)
+        shadowed = ledger.among(fresh, "shadowed")
         fresh = [failure for failure in fresh if (failure.source, failure.file) not in shadowed]
-        redone = ledger.redone_among((failure.source, failure.file) for failure in plan.failures)
+        redone = ledger.among(plan.failures, "redone")
         redone -= {place for place, is_whole in plan.delivered.items() if not is_whole}
         # Messages that named no source are remembered from commit to commit, until another job runs.
         sources = {*self._before, ""} if plan.consumed else self._before.keys()
@@ -160,9 +160,8 @@ class NextVersion:
         """The same guard for rows that were read again, and so have no earlier label to be compared with."""
         unmatched = {report.location: report.unmatched_shapes for report in before.catalogues}
         for report in now.catalogues:
-            lost = (
-                report.unmatched_shapes - unmatched.get(report.location, report.unmatched_shapes) - self.changes.added
-            )
+            earlier = unmatched.get(report.location, report.unmatched_shapes)
+            lost = report.unmatched_shapes - earlier - self.changes.added
             users = [old for old in self._before.values() if report.location in old.labelling.labels]
             if lost > 0 and users and all(old.labelling == self._by_key[old.key].labelling for old in users):
                 total = sum(self._totals.get(old.location, 0) for old in users)
@@ -192,12 +191,9 @@ class NextVersion:
         if self._base and not self._plan.allow_drop:
             self._check_matches(self._base.labels, labels)
         unread = {location for s in sources if s.catalogues_stamp == UNREAD for location in s.labelling.labels}
-        earlier = [
-            report for report in (self._base.labels.catalogues if self._base else ()) if report.location in unread
-        ]
-        return labels.replaced(catalogues=(*labels.catalogues, *earlier)), shapes.replaced(
-            corrections=self._corrected.states
-        )
+        before = self._base.labels.catalogues if self._base else ()
+        catalogues = *labels.catalogues, *(report for report in before if report.location in unread)
+        return labels.replaced(catalogues=catalogues), shapes.replaced(corrections=self._corrected.states)
 
     def manifest(self, action: str, summaries: tuple[LabelReport, ShapeCounts]) -> Manifest:
         plan, store = self._plan, self._plan.store

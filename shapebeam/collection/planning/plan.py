@@ -16,6 +16,7 @@ from shapebeam.collection.store import Store
 from shapebeam.descriptors import choose_descriptors
 from shapebeam.model.files import ModelFiles, model_location
 from shapebeam.schemas.manifest import FORMAT, KEEP_DAYS, Manifest, Recipe
+from shapebeam.schemas.model import VIEWS
 from shapebeam.schemas.options import CollectionOptions
 from shapebeam.schemas.settings import Source
 from shapebeam.schemas.tables import Failure
@@ -23,7 +24,6 @@ from shapebeam.sources.scan import Scan
 
 ROWS_KEPT = "its rows are kept"
 """Ends what a report says of a source that is out of reach."""
-_VIEWS = 36
 _SHADOWED = "in another source"
 
 
@@ -116,20 +116,20 @@ class Plan:
     @property
     def changes_nothing(self) -> bool:
         is_corrected = self.edits or self.has_other_corrections
-        return self.keeps_settings and not (
-            self.ledger.is_changed or self.lost or self.has_older_format or is_corrected
-        )
+        has_work = self.ledger.is_changed or self.lost or self.has_older_format or is_corrected
+        return self.keeps_settings and not has_work
 
     def skipped(self) -> Counter[str]:
-        return (
-            sum((scan.skipped for scan in self.scans), Counter({_SHADOWED: self.ledger.shadowed.total()})) + Counter()
-        )
+        skipped = sum((scan.skipped for scan in self.scans), Counter[str]())
+        if self.ledger.shadowed:
+            skipped[_SHADOWED] = self.ledger.shadowed.total()
+        return skipped
 
 
 def _recipe(base: Manifest | None, options: CollectionOptions) -> tuple[Recipe, ModelFiles | None]:
     """What is not given stays as the collection has it. The files are those of a model that it may lack."""
     files = ModelFiles(model_location(options.model)) if options.model is not None or base is None else None
-    old = base.recipe if base else Recipe(model="", descriptors=choose_descriptors(None), views=_VIEWS)
+    old = base.recipe if base else Recipe(model="", descriptors=choose_descriptors(None), views=VIEWS)
     descriptors = old.descriptors if options.descriptors is None else choose_descriptors(options.descriptors)
     model = files.fingerprint if files else old.model
     return Recipe(model=model, descriptors=descriptors, views=options.views or old.views), files

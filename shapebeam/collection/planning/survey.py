@@ -73,10 +73,11 @@ def survey_receipts(plan: Plan, receipts: Iterable[Receipt]) -> None:
 
 def _drop_repeats(plan: Plan, counts: dict[str, int]) -> None:
     """A new source that only repeats the files of others is not recorded."""
-    for owner, count in plan.ledger.changed_in_others(overlapping_roots(plan.sources)) if plan.ledger.shadowed else ():
-        plan.trouble.append(
-            f"{owner}: {count} of the files are its own, and have changed; `shapebeam reindex` reads them"
-        )
+    if plan.ledger.shadowed:
+        for owner, count in plan.ledger.changed_in_others(overlapping_roots(plan.sources)):
+            plan.trouble.append(
+                f"{owner}: {count} of the files are its own, and have changed; `shapebeam reindex` reads them"
+            )
     known = {source.location for source in plan.base.sources} if plan.base else set()
     repeats = {location for location, count in counts.items() if plan.ledger.shadowed[location] == count} - known
     plan.sources = with_folder_labels([source for source in plan.sources if source.location not in repeats])

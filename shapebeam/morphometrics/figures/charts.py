@@ -24,9 +24,10 @@ def confusion(counts: Array, names: list[str]) -> Figure:
     axes.set_xticks(range(len(labels)), labels, rotation=90 if any(len(name) > 4 for name in labels) else 0, size=size)
     axes.set_yticks(range(len(labels)), labels, size=size)
     axes.set(xlabel="Predicted", ylabel="True")
-    for row, column in np.argwhere(counts) if len(names) <= _NUMBERED else ():
-        colour = "white" if shares[row, column] > 55 else "black"
-        axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour, size=7)
+    if len(names) <= _NUMBERED:
+        for row, column in np.argwhere(counts):
+            colour = "white" if shares[row, column] > 55 else "black"
+            axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour, size=7)
     return figure
 
 

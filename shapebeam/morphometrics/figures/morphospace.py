@@ -96,8 +96,9 @@ def scatter(axes: Axes, places: Array, colours: Colouring, hulls: bool = False, 
         axes.figure.colorbar(scale, ax=axes, label=plain(colours.title), shrink=0.6)
         return
     handles = [dots(shown[values[shown] == number], **look(number)) for number in range(len(colours.names))]
-    for number in range(len(colours.names)) if hulls else ():
-        _hull(axes, places[values == number], look(number)["color"], 0.1 if len(colours.names) <= 6 else 0)
+    if hulls:
+        for number in range(len(colours.names)):
+            _hull(axes, places[values == number], look(number)["color"], 0.1 if len(colours.names) <= 6 else 0)
     if len(handles) <= _IN_LEGEND:
         _legend(axes, handles, colours, np.sqrt(20 / size))
 

@@ -29,7 +29,9 @@ def locate_masks(masks: str, source: str) -> str:
     fixed = masks if is_coco(masks) else _fixed_folder(masks)
     if not fixed or storage.is_remote(masks) or masks.startswith(_ANYWHERE):
         return masks
-    bases = ["."] * is_coco(masks) if storage.is_remote(source) else [source, ".", posixpath.dirname(source)]
+    bases = [source, ".", posixpath.dirname(source)]
+    if storage.is_remote(source):
+        bases = ["."] if is_coco(masks) else []
     for base in bases:
         found = storage.locate(posixpath.join(base, fixed))
         if posixpath.exists(found):
