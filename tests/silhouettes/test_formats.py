@@ -55,19 +55,12 @@ def with_hot_pixel(pixels):
     return pixels
 
 
-def packed_tiff(pixels):
-    try:
-        return tiff(pixels, bitspersample=12)
-    except NotImplementedError:
-        pytest.skip("this imagecodecs reads packed bits, but cannot write them")
-
-
 DEEP = PHOTO.astype("u2")
 PHOTOS = {
     "12 bits in 16": lambda: tiff(DEEP * 16),
     "planes": lambda: tiff(DEEP.transpose(2, 0, 1) * 4, photometric="rgb", planarconfig="separate"),
     "floats": lambda: tiff(PHOTO / 255, bigtiff=True),
-    "packed 12 bits": lambda: packed_tiff(DEEP[..., 2] * 16),
+    "packed 12 bits": lambda: tiff(DEEP[..., 2] * 16, bitspersample=12),
     "hot pixel": lambda: tiff(with_hot_pixel(DEEP[..., 2] * 4)),
     "channels": lambda: tiff(DEEP[..., 1:] * 16, photometric="minisblack", planarconfig="contig"),
     "JPEG inside": lambda: tiff(PHOTO, compression="jpeg"),
