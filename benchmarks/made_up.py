@@ -24,6 +24,7 @@ from shapebeam.sources.units import UNIT_FILES, Unit
 from shapebeam.stages.extract import origin_of
 
 _DIMENSIONS = 256
+_IDLE_STAGES = 8  # So that the driver builds as long a pipeline as it does for real pictures.
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class _MadeUp(Chains):
     def ingest(self, units: Any) -> Any:
         import apache_beam as beam
 
+        for stage in range(_IDLE_STAGES):
+            units |= f"Idle {stage}" >> beam.Map(lambda unit: unit)
         return units | beam.Map(self._write_rows)
 
     def store_files(self, tasks: Any) -> Any:

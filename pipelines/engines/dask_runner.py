@@ -3,12 +3,16 @@
 import time
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import distributed
 from apache_beam.runners.dask.dask_runner import DaskRunner, DaskRunnerResult
 from apache_beam.runners.dask.overrides import dask_overrides
 from apache_beam.runners.runner import PipelineState
+from dask.local import get_sync
+from dask.task_spec import DataNode
+from distributed.protocol import pickle
 
 from shapebeam.base.allocator import release_freed_memory
 from shapebeam.base.errors import ShapebeamError, scheduler_lost
@@ -26,11 +30,14 @@ class ClientRunner(DaskRunner):
 
     def run_pipeline(self, pipeline: Any, options: Any) -> DaskRunnerResult:
         pipeline.replace_all(dask_overrides())
-        visitor = self.to_dask_bag_visitor({"partition_size": 1})
+        # A graph with every stage of every task would take much of the driver's time. So all tasks share one.
+        visitor = self.to_dask_bag_visitor({"npartitions": 1})
         pipeline.visit(visitor)
-        # Counting each task's results leaves nothing to send back.
-        counts = list(visitor.bags.values())[-1].map_partitions(_count)
-        return _Result(self.client, self.client.compute(counts.to_delayed()))
+        created, *_, written = visitor.bags.values()
+        graph, (first,), (last,) = dict(written.dask), created.__dask_keys__(), written.__dask_keys__()
+        tasks = graph.pop(first)
+        stages = pickle.dumps((graph, first, last))
+        return _Result(self.client, self.client.map(partial(_run_stages, stages), tasks, pure=False))
 
 
 class _Result(DaskRunnerResult):
@@ -57,7 +64,9 @@ class _Result(DaskRunnerResult):
         return True
 
 
-def _count(results: Any) -> list[int]:
-    count = len(list(results))
+def _run_stages(stages: bytes, task: Any) -> None:
+    """Each task unpickles the stages for itself, as Beam's keep their outputs."""
+    graph, first, last = pickle.loads(stages)
+    get_sync(graph | {first: DataNode(first, [task])}, last)
+    del graph
     release_freed_memory()
-    return [count]
