@@ -32,6 +32,12 @@ class ModelFiles:
             raise ShapebeamError(f"{location} is not a shapebeam model, or not a whole one") from None
         self.fingerprint = xxhash.xxh3_128_hexdigest(b"".join(self.contents.values()))
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ModelFiles) and self.fingerprint == other.fingerprint
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
     def copy_to(self, folder: Folder) -> None:
         for name in reversed(self.contents):  # The card comes last, as the sign that the rest is there.
             folder.write(name, self.contents[name])

@@ -85,4 +85,8 @@ def _head(model: Model, arrays: dict[str, Array]) -> torch.nn.Module:
 @lru_cache(maxsize=2)
 def load_predictor(location: str, fingerprint: str, device: str) -> Predictor:
     """Once a process. `fingerprint` tells a model from a later one in the same folder."""
-    return Predictor(model_as_it_was(location, fingerprint), device)
+    return _predictor(model_as_it_was(location, fingerprint), device)
+
+
+_predictor = lru_cache(maxsize=2)(Predictor)
+"""Every collection holds a copy of its model, and copies of one model need loading only once."""
