@@ -16,7 +16,7 @@ from shapebeam.stages.batch import Batch
 
 
 def read_revision(task: Revision, store: Store) -> Batch:
-    tables = (some.replace_schema_metadata() for piece in task.pieces for some in piece.read(store))
+    tables = (some.replace_schema_metadata() for remnant in task.remnants for some in remnant.read(store))
     table = pa.concat_tables(tables).combine_chunks()
     table = table.drop_columns([name for name in task.stale if name in table.column_names])
     batch = Batch(task.name, table=table, descriptors=task.recipe.descriptors)

@@ -13,7 +13,7 @@ from shapebeam.collection.planning.database import Database
 from shapebeam.collection.planning.inventory import Inventory
 from shapebeam.collection.planning.ledger import Ledger
 from shapebeam.collection.planning.overlaps import overlapping_roots
-from shapebeam.collection.planning.revisions import Piece, Revision, Stored, plan_revisions
+from shapebeam.collection.planning.revisions import Remnant, Revision, Stored, plan_revisions
 from shapebeam.collection.registers import Registers
 from shapebeam.collection.store import Store
 from shapebeam.schemas.manifest import FORMAT, Page, Part, Recipe, Shard, StoredFile
@@ -75,7 +75,7 @@ def test_a_changed_archive_loses_its_other_rows_unless_it_was_read_in_part(spare
         inventory = Inventory(database)
         inventory.add([part_of(store, (1, "a", "a"), (2, "t", "t/x"), (3, "t", "t/y"))], Registers(store))
         changes = Changes(inventory, Registers(store), [[part_of(store, (2, "t", "t/x"))]], spared)
-        assert [piece.rows for piece in changes.pieces()] == left
+        assert [remnant.rows for remnant in changes.remnants()] == left
         assert changes.removed == removed
 
 
@@ -85,14 +85,14 @@ def part(name, rows, format=FORMAT):
 
 def test_only_parts_that_change_are_rewritten():
     whole, old, cut, renamed, empty = part("a", 500), part("b", 500, 1), part("c", 500), part("d", 500), part("e", 1)
-    pieces = (
-        Piece(whole),
-        Piece(old),
-        Piece.without(cut, np.array([3])),
-        Piece(renamed),
-        Piece.without(empty, np.array([0])),
+    remnants = (
+        Remnant(whole),
+        Remnant(old),
+        Remnant.without(cut, np.array([3])),
+        Remnant(renamed),
+        Remnant.without(empty, np.array([0])),
     )
-    stored = [Stored(piece, RECIPE, {"/old": SOURCE} if piece.part is renamed else {}) for piece in pieces]
+    stored = [Stored(remnant, RECIPE, {"/old": SOURCE} if remnant.part is renamed else {}) for remnant in remnants]
     first, *rest = plan_revisions(stored, RECIPE)
     assert first is whole
     assert [task.continues for task in rest] == [old, cut, renamed]
@@ -102,16 +102,16 @@ def test_only_parts_that_change_are_rewritten():
     ("change", "stale"), [({"descriptors": ("css",)}, ("hu",)), ({"views": 4}, ("scn", "embedding"))]
 )
 def test_another_recipe_computes_only_what_differs(change, stale):
-    (task,) = plan_revisions([Stored(Piece(part("a", 5)), RECIPE, {})], RECIPE.replaced(**change))
+    (task,) = plan_revisions([Stored(Remnant(part("a", 5)), RECIPE, {})], RECIPE.replaced(**change))
     assert task.compute
     assert task.stale[:2] == stale
 
 
 def test_many_small_parts_are_merged_but_for_those_in_large_shards():
-    stored = [Stored(Piece(part(str(i), 10)), RECIPE, {}, is_settled=i == 0) for i in range(12)]
+    stored = [Stored(Remnant(part(str(i), 10)), RECIPE, {}, is_settled=i == 0) for i in range(12)]
     assert plan_revisions(stored, RECIPE) == [
-        stored[0].piece.part,
-        Revision(tuple(s.piece for s in stored[1:]), RECIPE),
+        stored[0].remnant.part,
+        Revision(tuple(s.remnant for s in stored[1:]), RECIPE),
     ]
 
 

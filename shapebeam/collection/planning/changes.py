@@ -12,7 +12,7 @@ from shapebeam.base.reasons import Reason
 from shapebeam.collection.planning.database import table_of
 from shapebeam.collection.planning.inventory import Inventory
 from shapebeam.collection.planning.ledger import PLACES, Place
-from shapebeam.collection.planning.revisions import Piece
+from shapebeam.collection.planning.revisions import Remnant
 from shapebeam.collection.registers import Registers
 from shapebeam.schemas.manifest import Part
 from shapebeam.schemas.tables import Failure
@@ -100,14 +100,14 @@ class Changes:
             for source, file, member, holder in self._database.run(query)
         ]
 
-    def pieces(self) -> list[Piece]:
+    def remnants(self) -> list[Remnant]:
         """What remains of each part, the old ones first."""
-        pieces = list(map(Piece, self._inventory.parts))
+        remnants = list(map(Remnant, self._inventory.parts))
         rows = self._database.rows("SELECT part, serial FROM dropped ORDER BY serial")
         for number, group in groupby(rows, lambda row: row[0]):
             positions = np.array([serial for _, serial in group]) - self._inventory.starts[number]
-            pieces[number] = Piece.without(pieces[number].part, positions)
-        return pieces
+            remnants[number] = Remnant.without(remnants[number].part, positions)
+        return remnants
 
     def sources_by_part(self) -> dict[int, list[str]]:
         """The locations that the remaining rows of each part name."""

@@ -14,7 +14,7 @@ from shapebeam.collection.index.shards import SMALL_SHARD, ShardTask, plan_shard
 from shapebeam.collection.planning.changes import Changes, refuse_large_loss
 from shapebeam.collection.planning.database import table_of
 from shapebeam.collection.planning.plan import Plan
-from shapebeam.collection.planning.revisions import Piece, Revision, Stored, plan_revisions
+from shapebeam.collection.planning.revisions import Remnant, Revision, Stored, plan_revisions
 from shapebeam.collection.registers import Registers, Registration
 from shapebeam.labels.report import columns_needed, report_rows
 from shapebeam.schemas.manifest import FORMAT, Manifest, Part, Receipt, Recipe, Shard
@@ -100,7 +100,7 @@ class NextVersion:
             self._parts.append(part)
             if earlier := item if isinstance(item, Part) else item.continues:
                 self._heirs[earlier.path] = part
-            if isinstance(item, Revision) and item.pieces[0].part in old:
+            if isinstance(item, Revision) and item.remnants[0].part in old:
                 self.relabelled += done[item.name].relabelled
                 uncatalogued.update(done[item.name].uncatalogued)
         if uncatalogued and not self._plan.allow_drop:
@@ -116,7 +116,7 @@ class NextVersion:
         edited = self._base.all_parts if self._base and not plan.lost else self._parts
         corrections = with_edits(self._registers, edited, read_corrections(plan.store, self._base), plan.edits)
         done = apply_corrections(self._registers, self._parts, corrections, plan.sources)
-        tasks = [Revision((Piece(part),), plan.recipe, stale=MODEL_COLUMNS, compute=True) for part in done.reshaped]
+        tasks = [Revision((Remnant(part),), plan.recipe, stale=MODEL_COLUMNS, compute=True) for part in done.reshaped]
         computed = self._workers.revise(tasks)
         self.task_names += computed
         self._heirs = {path: heir for path, part in self._heirs.items() if (heir := done.parts[part])}
@@ -138,10 +138,12 @@ class NextVersion:
             made += [(recipe, pairs, _relabels(pairs)) for recipe in recipes]
         named = self.changes.sources_by_part() if any(relabelled for *_, relabelled in made) else {}
         stored = []
-        for number, (piece, (recipe, pairs, relabelled)) in enumerate(zip(self.changes.pieces(), made, strict=True)):
-            locations = named.get(number, []) if not relabelled.isdisjoint(named.get(number, [])) else []
-            sources = {location: self._labelling(pairs[location][1]) for location in locations}
-            stored.append(Stored(piece, recipe, sources, piece.part.path in settled))
+        for number, remnant in enumerate(self.changes.remnants()):
+            recipe, pairs, relabelled = made[number]
+            locations, sources = named.get(number, []), {}
+            if relabelled.intersection(locations):
+                sources = {location: self._labelling(pairs[location][1]) for location in locations}
+            stored.append(Stored(remnant, recipe, sources, remnant.part.path in settled))
         return stored
 
     def _labelling(self, source: Source) -> Source:

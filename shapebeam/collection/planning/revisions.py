@@ -21,7 +21,7 @@ _MOST_SMALL_PARTS = 8
 _MERGED_PART = 1024
 
 
-class Piece(NamedTuple):
+class Remnant(NamedTuple):
     """What remains of a part."""
 
     part: Part
@@ -29,7 +29,7 @@ class Piece(NamedTuple):
     """A bit for each row, or nothing if all remain."""
 
     @classmethod
-    def without(cls, part: Part, positions: Array) -> "Piece":
+    def without(cls, part: Part, positions: Array) -> "Remnant":
         return cls(part, np.packbits(np.bincount(positions, minlength=part.rows)).tobytes())
 
     @property
@@ -46,7 +46,7 @@ class Piece(NamedTuple):
 class Revision(NamedByWork):
     """A task: make one part out of stored ones, without their sources."""
 
-    pieces: tuple[Piece, ...]
+    remnants: tuple[Remnant, ...]
     recipe: Recipe
     sources: tuple[tuple[str, Source], ...] = ()
     """For naming the rows anew: each source by the location that the rows have now."""
@@ -57,18 +57,18 @@ class Revision(NamedByWork):
     @property
     def seconds(self) -> float:
         cost = 0.002 if "embedding" in self.stale else 3e-4 if self.compute else 2e-5
-        return cost * sum(piece.part.rows for piece in self.pieces)
+        return cost * sum(remnant.part.rows for remnant in self.remnants)
 
     @property
     def continues(self) -> Part | None:
         """The one part whose place in a shard this takes, if its vectors stay the same."""
-        return self.pieces[0].part if len(self.pieces) == 1 and "embedding" not in self.stale else None
+        return self.remnants[0].part if len(self.remnants) == 1 and "embedding" not in self.stale else None
 
 
 class Stored(NamedTuple):
     """A part as it is now."""
 
-    piece: Piece
+    remnant: Remnant
     recipe: Recipe
     """What its rows were computed with."""
     sources: Mapping[str, Source]
@@ -80,23 +80,23 @@ class Stored(NamedTuple):
 def plan_revisions(parts: Sequence[Stored], recipe: Recipe) -> list[Part | Revision]:
     """The new version's parts, in order: each as it is, or as the task that makes it."""
     plan: list[Part | Revision] = []
-    small: dict[int, Piece] = {}
-    for piece, computed_with, sources, is_settled in parts:
-        if not piece.rows:
+    small: dict[int, Remnant] = {}
+    for remnant, computed_with, sources, is_settled in parts:
+        if not remnant.rows:
             continue
         if computed_with != recipe:
             stale = _stale_columns(computed_with, recipe)
-            plan.append(Revision((piece,), recipe, tuple(sources.items()), stale, compute=True))
+            plan.append(Revision((remnant,), recipe, tuple(sources.items()), stale, compute=True))
             continue
-        if not sources and piece.rows < _SMALL_PART and (piece.dropped or not is_settled):
-            small[len(plan)] = piece
-        stays = not (sources or piece.dropped) and piece.part.format == FORMAT
-        plan.append(piece.part if stays else Revision((piece,), recipe, tuple(sources.items())))
+        if not sources and remnant.rows < _SMALL_PART and (remnant.dropped or not is_settled):
+            small[len(plan)] = remnant
+        stays = not (sources or remnant.dropped) and remnant.part.format == FORMAT
+        plan.append(remnant.part if stays else Revision((remnant,), recipe, tuple(sources.items())))
     if len(small) <= _MOST_SMALL_PARTS:
         return plan
-    ends = accumulate(piece.rows for piece in small.values())
+    ends = accumulate(remnant.rows for remnant in small.values())
     groups = groupby(zip(ends, small.values(), strict=True), lambda item: item[0] // _MERGED_PART)
-    merged = [Revision(tuple(piece for _, piece in group), recipe) for _, group in groups]
+    merged = [Revision(tuple(remnant for _, remnant in group), recipe) for _, group in groups]
     return [item for at, item in enumerate(plan) if at not in small] + [*merged]
 
 
