@@ -66,9 +66,8 @@ def _on_signatures(network: nn.Module, corpus: Corpus, work: Path) -> Callable[[
 
     def encode(specimens: Tensor) -> Tensor:
         # The network reads every other point, and must not care which.
-        vectors: Tensor = network(
-            torch.from_numpy(signatures[specimens.numpy()]).float().roll(int(torch.randint(2, ())), 2)
-        )
+        shift = int(torch.randint(2, ()))
+        vectors: Tensor = network(torch.from_numpy(signatures[specimens.numpy()]).float().roll(shift, 2))
         return vectors
 
     return encode

@@ -82,12 +82,16 @@ def _measure(points: Array, values: Array) -> None:
     for row in range(_ROWS):
         for column in range(picture.shape[1]):
             areas[3 * row // _ROWS] += picture[row + 1, column] / (255 * _ROWS**2)
-    half, top = width + 1, max(areas[0], _LEAST**2)
-    values[0], values[1] = length / half, 1 / width
-    for third in range(3):
+    half_perimeter, top_area = width + 1, max(areas[0], _LEAST**2)  # The whole box is 1 high.
+    values[0] = length / half_perimeter
+    values[1] = 1 / width
+    for third in range(3):  # Each box's height over its width.
         values[2 + third] = 1 / 3 / max(rights[third] - lefts[third], _LEAST)
-    values[5], values[6], values[7] = areas[2] / top, areas[1] / top, (areas[0] + areas[1] + areas[2]) / half**2
-    values[8], values[9] = 1 / half, _skeleton_length(picture) / _ROWS / half
+    values[5] = areas[2] / top_area
+    values[6] = areas[1] / top_area
+    values[7] = (areas[0] + areas[1] + areas[2]) / half_perimeter**2
+    values[8] = 1 / half_perimeter
+    values[9] = _skeleton_length(picture) / _ROWS / half_perimeter
 
 
 def _removable() -> Array:

@@ -31,5 +31,5 @@ def corners(shapes: Shapes) -> Array:
 def corner_column(shapes: Shapes) -> Array:
     """Pairs of radius and angle. Both are measured against the contour's farthest point."""
     farthest = shapes.complex_contours(_POINTS)[:, :1]
-    relative = corners(shapes) / np.where(farthest == 0, 1, farthest) + 0
+    relative = corners(shapes) / np.where(farthest == 0, 1, farthest) + 0  # Adding 0 turns -0 into 0.
     return np.stack([np.abs(relative), np.angle(relative) * (relative != 0)], 2).reshape(len(shapes), 2 * MOST)

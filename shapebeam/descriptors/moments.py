@@ -6,6 +6,7 @@ from shapebeam.base.arrays import Array, compiled
 from shapebeam.geometry.shapes import Shapes
 
 _DEGREES = np.array([1, 2, 2, 2, 4, 3, 4])  # Of each invariant, in the moments.
+_GAUSS_POINTS = (0.21132486540518713, 0.7886751345948129)  # As shares of an edge.
 
 
 def hu(shapes: Shapes) -> Array:
@@ -62,18 +63,16 @@ def _complex_moments(points: Array, ring_starts: Array, shape_starts: Array, are
             for i in range(ring_starts[ring], ring_starts[ring + 1]):
                 b = _point(points, i, centre)
                 weight = _weight(a, b, area)
-                for share in (0.21132486540518713, 0.7886751345948129):
+                for share in _GAUSS_POINTS:
                     x, y = a.real + share * (b.real - a.real), a.imag + share * (b.imag - a.imag)
                     square, z = weight * (x * x + y * y), complex(x, y)
                     second = complex(weight * (x * x - y * y), 2 * weight * x * y)
-                    c11, c20, c21, c30 = (
-                        c11 + square,
-                        c20 + second,
-                        c21 + complex(square * x, square * y),
-                        c30 + second * z,
-                    )
+                    c11 += square
+                    c20 += second
+                    c21 += complex(square * x, square * y)
+                    c30 += second * z
                 a = b
-        two, three = (1 / 4, 1 / 5) if area else (1.0, 1.0)
+        two, three = (1 / 4, 1 / 5) if area else (1.0, 1.0)  # Green's factors for the second and third degrees.
         moments[shape, 0], moments[shape, 1] = total / 2 if area else total, c11 * two
         moments[shape, 2], moments[shape, 3], moments[shape, 4] = c20 * two, c21 * three, c30 * three
     return moments

@@ -8,7 +8,7 @@ from skimage import measure, morphology
 from shapebeam import UsageError
 from shapebeam.descriptors import REGISTRY, choose_descriptors, compute
 from shapebeam.descriptors.box import _skeleton_length, box_features
-from shapebeam.descriptors.context import _shortest_paths
+from shapebeam.descriptors.context import _block_lines_that_leave, _shortest_paths
 from shapebeam.descriptors.corners import corners
 from shapebeam.descriptors.distances import pairwise_distances
 from shapebeam.descriptors.measures import NAMES
@@ -110,7 +110,8 @@ def test_inner_distances_go_round_a_bend():
     contour = Shapes.of([horseshoe]).contours(100)[0]
     unit = np.ptp(contour[:, 0]) / 3
     distances = pairwise_distances(contour)
-    _shortest_paths(contour, distances, np.tile(np.arange(100, dtype=np.int32), (100, 1)))
+    _block_lines_that_leave(contour, distances)
+    _shortest_paths(distances, np.tile(np.arange(100, dtype=np.int32), (100, 1)))
     assert distances.max() / unit == pytest.approx(2 * np.hypot(1, 9) + 1, rel=0.04)
 
 
