@@ -69,8 +69,10 @@ class Appearance:
             x, y, _ = close_up_of(*packed([corners]))
             radius = cv2.pointPolygonTest(corners, (x, y), True) + 0.003 * max(width, height)
         mass = None if self._several else mass_of(self._pixels, self._corners)
-        places = [(x, y, radius), *([[share * width for share in mass]] if mass else [])]
-        return [self._view(*place) for place in places]
+        views = [self._view(x, y, radius)]
+        if mass:
+            views.append(self._view(*(share * width for share in mass)))
+        return views
 
     def _view(self, x: float, y: float, radius: float) -> Array:
         store(view := _placed(x, y, radius), self._sampled(x, y, radius), self._within(x, y, radius, self._corners))
@@ -105,10 +107,8 @@ def appearance_of_shape(shape: Shape, has_pixels: bool = False) -> bytes:
     place = close_up_of(points, starts)
     store(view := _placed(*place), _drawn(points, starts, *place))
     view["area"], view["perimeter"] = _measures(points, starts, place[2])
-    view["quality"], view["traits"] = (
-        fingerprint.LOSSLESS,
-        fingerprint.IS_PLAIN | (0 if has_pixels else fingerprint.IS_OUTLINE),
-    )
+    view["quality"] = fingerprint.LOSSLESS
+    view["traits"] = fingerprint.IS_PLAIN | (0 if has_pixels else fingerprint.IS_OUTLINE)
     return view.tobytes()
 
 

@@ -1,5 +1,6 @@
 """Pictures that need the network wait for each other, and go through it together."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ParamSpec, TypeVar
@@ -60,9 +61,7 @@ class Queue:
             yield from _placed(place, attempt(page.silhouettes), prefix)
             return
         self._waiting.append(_Waiting(place, page, looks, prefix))
-        pixels = sum(
-            item.cutting.picture.pixels.shape[0] * item.cutting.picture.pixels.shape[1] for item in self._waiting
-        )
+        pixels = sum(math.prod(item.cutting.picture.pixels.shape[:2]) for item in self._waiting)
         if len(self._waiting) == _MOST_PAGES or pixels > _MOST_PIXELS:
             yield from self.flush()
 
@@ -84,10 +83,8 @@ class Queue:
 
     def _look(self, waiting: list[_Waiting]) -> list[Maps | None]:
         """The maps of each page's second look."""
-        mains, bars = (
-            self._maps([item.looks.main for item in waiting]),
-            self._maps([item.looks.bar for item in waiting]),
-        )
+        mains = self._maps([item.looks.main for item in waiting])
+        bars = self._maps([item.looks.bar for item in waiting])
         for item, main, bar in zip(waiting, mains, bars, strict=True):
             item.cutting.note_first(main, bar)
         self._improve([item.cutting for item in waiting])

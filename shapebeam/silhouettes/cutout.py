@@ -78,7 +78,7 @@ class Cutout(NamedTuple):
     window: Window = WHOLE
 
 
-class Piece(NamedTuple):
+class Region(NamedTuple):
     """One object of a mask."""
 
     mask: Array
@@ -88,12 +88,12 @@ class Piece(NamedTuple):
     confidence: float = 1.0
 
 
-def pieces_of(numbered: Array) -> dict[int, Piece]:
+def numbered_regions(numbered: Array) -> dict[int, Region]:
     """Each object of a mask whose objects are numbered from 1, by its number."""
     from scipy import ndimage
 
     return {
-        number: Piece((numbered[box] == number).view(np.uint8), (box[1].start, box[0].start))
+        number: Region((numbered[box] == number).view(np.uint8), (box[1].start, box[0].start))
         for number, box in enumerate(ndimage.find_objects(numbered), 1)
         if box
     }

@@ -19,7 +19,7 @@ from shapebeam.silhouettes.annotated import annotated
 from shapebeam.silhouettes.appearance import Appearance
 from shapebeam.silhouettes.choose import cut_by_rule
 from shapebeam.silhouettes.confidence import confidence
-from shapebeam.silhouettes.cutout import WHOLE, Cutout, Window, above, pieces_of
+from shapebeam.silhouettes.cutout import WHOLE, Cutout, Window, above, numbered_regions
 from shapebeam.silhouettes.files import ImageFile
 from shapebeam.silhouettes.given import GivenMasks
 from shapebeam.silhouettes.maps import SIDE, Look, Maps
@@ -153,11 +153,12 @@ class Cutting:
             found = self._of_mask(self._cutout)
         elif isinstance(self._given, Annotations):
             found = annotated(self._given, self.picture)
+        elif self._several:
+            assert self._first
+            found = self._of_objects(second or self._first)
         else:
             assert self._first
-            found = (
-                self._of_objects(second or self._first) if self._several else [self._of_subject(self._first, second)]
-            )
+            found = [self._of_subject(self._first, second)]
         shapes = [one for one in found if isinstance(one, Silhouette)]
         looks, scale = Appearance(self.picture, shapes[0].method if shapes else "", len(shapes) > 1), self._scale()
         return [
@@ -195,8 +196,8 @@ class Cutting:
         chances, cutout = confidence("object", clues), Cutout(above(numbers), self._method, 1.0)
         if self.settings.invert:
             return each_object(self.picture, self._inverted(cutout._replace(confidence=float(chances.min()))))
-        pieces = [piece._replace(confidence=float(chances[n - 1])) for n, piece in pieces_of(numbers).items()]
-        return each_object(self.picture, cutout, pieces)
+        regions = [region._replace(confidence=float(chances[n - 1])) for n, region in numbered_regions(numbers).items()]
+        return each_object(self.picture, cutout, regions)
 
     def _inverted(self, cutout: Cutout) -> Cutout:
         return cutout._replace(mask=1 - cutout.window.placed(cutout.mask, self.picture.pixels.shape), window=WHOLE)

@@ -95,14 +95,14 @@ def filled_by_rule(ink: Array, forced: bool = False) -> Array | None:
     small = cv2.copyMakeBorder(small, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
     side, inked = min(max(width, height), _SIDE), cv2.countNonZero(small)
     enclosed = [_closed(small, disc(round(gap * side))) for gap in _GAPS]
-    enclosed.append(
-        _closed(_ends_joined(small, side, np.inf if forced else _WIDEST_GAP * side), disc(round(_GAPS[1] * side)))
-    )
+    joined = _ends_joined(small, side, np.inf if forced else _WIDEST_GAP * side)
+    enclosed.append(_closed(joined, disc(round(_GAPS[1] * side))))
     areas = list(map(cv2.countNonZero, enclosed))
     best = next(i for i, area in enumerate(areas) if area > 0.8 * max(areas))
     # Bridging also fills the slits between thin limbs, but opens no room as an outline does.
     room = cv2.distanceTransform(cv2.subtract(enclosed[best], small), cv2.DIST_L2, 3).max()
-    if not forced and (areas[best] < 2.2 * inked or room < (0.015 + 2 * (*_GAPS, _GAPS[-1])[best]) * side):
+    bridged = 2 * _GAPS[min(best, len(_GAPS) - 1)]
+    if not forced and (areas[best] < 2.2 * inked or room < (0.015 + bridged) * side):
         return None
     if not best:
         return without_holes(ink)

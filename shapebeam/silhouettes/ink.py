@@ -87,9 +87,8 @@ def cleaned(cutout: Cutout, shape: Shape, maps: Maps | None, several: bool, forc
             inside, is_filled = without_holes(by_rule | inside) if is_filled else by_rule, True
     if not (is_filled or forced):
         return cutout._replace(mask=ink) if maps else cutout
-    return Cutout(
-        inside if several else _without_sections(ink, inside), "drawing", 0.4 if _has_loose_lines(inside) else 0.9
-    )
+    confidence = 0.4 if _has_loose_lines(inside) else 0.9
+    return Cutout(inside if several else _without_sections(ink, inside), "drawing", confidence)
 
 
 def _finds(ink: Array, maps: Maps) -> Array:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from shapebeam.base.arrays import Array
-from shapebeam.silhouettes.cutout import Cutout, Piece, border_of, disc, pieces_of
+from shapebeam.silhouettes.cutout import Cutout, Region, border_of, disc, numbered_regions
 from shapebeam.silhouettes.pictures import Picture
 
 _VOC_VOID = int(np.array([224, 224, 192, 255], np.uint8).view(np.int32)[0])
@@ -99,14 +99,14 @@ def _is_band(band: Array, mask: Array, broadest: float = 0.9) -> bool:
     return bool((around & band).sum() > 0.7 * around.sum() and band.sum() < broadest * objects.sum())
 
 
-def objects_of(cutout: Cutout) -> list[Piece]:
+def objects_of(cutout: Cutout) -> list[Region]:
     """The connected regions of a plain mask, or the objects of a label image."""
     if cutout.labels is None:
-        return _connected(Piece(cutout.mask, (0, 0)))
+        return _connected(Region(cutout.mask, (0, 0)))
     inside = cutout.mask > 0
     numbered = np.zeros(inside.shape, np.int32)
     numbered[inside] = np.unique(cutout.labels[inside], return_inverse=True)[1] + 1
-    values = list(pieces_of(numbered).values())
+    values = list(numbered_regions(numbered).values())
     # Thin values are soft edges or the borders that some data sets draw between objects.
     values = [value for value in values if cv2.erode(value.mask, disc(1)).sum() > 0.1 * value.mask.sum()] or values
     parts = list(map(_connected, values))
@@ -121,7 +121,7 @@ def objects_of(cutout: Cutout) -> list[Piece]:
     return objects
 
 
-def _are_apart(parts: list[Piece], clumps: Array) -> bool:
+def _are_apart(parts: list[Region], clumps: Array) -> bool:
     """Whether the parts of one value are objects of a class, and not one object that something hides in part."""
     if len(parts) < 2:
         return False
@@ -135,12 +135,12 @@ def _are_apart(parts: list[Piece], clumps: Array) -> bool:
     return bool(KDTree(edge).query(other)[0].min() > 0.15 * max(first.mask.shape))
 
 
-def _edge(piece: Piece) -> Array:
-    (edge,), _ = cv2.findContours(piece.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=piece.corner)
+def _edge(region: Region) -> Array:
+    (edge,), _ = cv2.findContours(region.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=region.corner)
     return edge[:, 0]
 
 
-def _connected(piece: Piece) -> list[Piece]:
-    left, top = piece.corner
-    inner = pieces_of(cv2.connectedComponents(piece.mask)[1]).values()
-    return [Piece(mask, (left + x, top + y)) for mask, (x, y), _ in inner]
+def _connected(region: Region) -> list[Region]:
+    left, top = region.corner
+    inner = numbered_regions(cv2.connectedComponents(region.mask)[1]).values()
+    return [Region(mask, (left + x, top + y)) for mask, (x, y), _ in inner]

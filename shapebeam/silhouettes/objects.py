@@ -11,7 +11,7 @@ from shapebeam.base.reasons import Reason
 from shapebeam.geometry.rings import Shape, signed_area
 from shapebeam.geometry.trace import trace
 from shapebeam.schemas.units import PIXEL, Scale
-from shapebeam.silhouettes.cutout import Cutout, Piece
+from shapebeam.silhouettes.cutout import Cutout, Region
 from shapebeam.silhouettes.label_images import objects_of
 from shapebeam.silhouettes.order import reading_order
 from shapebeam.silhouettes.pictures import Picture
@@ -62,12 +62,12 @@ def plausibility(shape: Shape) -> float:
     return 0.4 if stringy else 1.0
 
 
-def each_object(picture: Picture, cutout: Cutout, pieces: Iterable[Piece] | None = None) -> list[Silhouette]:
-    """In reading order. `pieces` are the objects with their confidences, if the network has told them apart."""
+def each_object(picture: Picture, cutout: Cutout, regions: Iterable[Region] | None = None) -> list[Silhouette]:
+    """In reading order. `regions` are the objects with their confidences, if the network has told them apart."""
     found = []
-    for piece in objects_of(cutout) if pieces is None else pieces:
-        if shape := [ring + np.array(piece.corner, np.float32) for ring in trace(piece.mask)]:
-            found.append((shape, plausibility(shape) if pieces is None else piece.confidence))
+    for region in objects_of(cutout) if regions is None else regions:
+        if shape := [ring + np.array(region.corner, np.float32) for ring in trace(region.mask)]:
+            found.append((shape, plausibility(shape) if regions is None else region.confidence))
     if not found:
         raise blank()
     areas = [signed_area(shape[0]) for shape, _ in found]

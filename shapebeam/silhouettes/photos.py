@@ -65,7 +65,8 @@ def objects_close_up(maps: Maps, pixels: tuple[int, int]) -> CloseUp | None:
     typical = np.sqrt(areas[np.searchsorted(areas.cumsum(), areas.sum() / 3)]) if len(areas) else 1
     fewest, most = (SIDE * across / typical for across in _OBJECT_SIDES)
     available = np.sqrt(pixels[0] * pixels[1])
-    side = min(max(fewest, min(available / 2, most, _ENLARGED)), np.clip(available, _ENLARGED, _LARGEST_LOOK))
+    wanted = max(fewest, min(available / 2, most, _ENLARGED))
+    side = min(wanted, np.clip(available, _ENLARGED, _LARGEST_LOOK))
     return CloseUp(WHOLE, side) if side > 1.15 * SIDE else None
 
 

@@ -20,7 +20,9 @@ def light_is_object(light: Array, expected: bool | None = None) -> float:
         return float(share < 0.5)
     if not expected and _is_crowd(light if share < 0.5 else 1 - light):
         return float(share < 0.5)
-    odds = float(_WEIGHTS @ clues(light)) + (0 if expected is None else _PRIOR if expected else -_PRIOR)
+    odds = float(_WEIGHTS @ clues(light))
+    if expected is not None:
+        odds += _PRIOR if expected else -_PRIOR
     return float(1 / (1 + np.exp(-np.clip(odds, -30, 30))))
 
 

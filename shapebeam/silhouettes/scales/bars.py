@@ -68,7 +68,10 @@ def _measured(pixels: Array, points: Array, slack: float) -> float | None:
         strip = _strip(pixels, centre, (columns, rows), degrees)
         core = round((columns - length) / 2), round((rows - height) / 2), round(length) + 1, round(height) + 1
         if box := _extent(_standing_out(strip), core, round(slack)):
-            return _ruler(strip, box, core, slack) or _bar(*(_on_card(strip, box) or (strip, box)))
+            if length_of_ruler := _ruler(strip, box, core, slack):
+                return length_of_ruler
+            on_card = _on_card(strip, box)
+            return _bar(*on_card) if on_card else _bar(strip, box)
     return None
 
 

@@ -5,10 +5,18 @@ import numpy as np
 
 from shapebeam.base.arrays import Array
 from shapebeam.schemas.tables import DOUBTFUL
-from shapebeam.silhouettes.barrier import edge_distance
 from shapebeam.silhouettes.cutout import Cutout
 from shapebeam.silhouettes.pictures import shrunk
-from shapebeam.silhouettes.regions import centre_prior, colour_odds, enlarged, main_parts, smoothed, to_lab, unit
+from shapebeam.silhouettes.saliency.barrier import edge_distance
+from shapebeam.silhouettes.saliency.regions import (
+    centre_prior,
+    colour_odds,
+    enlarged,
+    main_parts,
+    smoothed,
+    to_lab,
+    unit,
+)
 
 _SIDE = 128
 
