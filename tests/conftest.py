@@ -9,7 +9,10 @@ import pytest
 from helpers import specimens, write
 
 import shapebeam
+from shapebeam.base.allocator import keep_freed_memory
 from shapebeam.cli import main
+
+keep_freed_memory()  # As the command does.
 
 # A storage client without keys would ask a cloud's metadata address for them. Child processes inherit these.
 for name in [name for name in os.environ if name.startswith("AWS_")]:

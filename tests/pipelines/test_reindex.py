@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 
 import numpy as np
@@ -12,8 +13,12 @@ from shapebeam import ShapebeamError
 from shapebeam.collection.cleanup import clean_up
 from shapebeam.collection.store import Store
 
-opened = []
-sys.addaudithook(lambda event, details: opened.append(str(details[0])) if event == "open" else None)
+# An audit hook cannot be taken away, and would slow all later tests, so it gets a process of its own.
+PRINT_OPENED_FILES = """
+import sys, shapebeam
+sys.addaudithook(lambda event, details: event == "open" and print(details[0]))
+shapebeam.reindex(sys.argv[1])
+"""
 
 
 @pytest.fixture
@@ -38,7 +43,8 @@ def stored(out):
 
 def test_a_night_without_changes_opens_and_writes_nothing(source, out):
     before = stored(out)
-    opened.clear()
+    opened = subprocess.check_output([sys.executable, "-c", PRINT_OPENED_FILES, out], text=True).splitlines()
+    assert any(path.startswith(str(out)) for path in opened)
     report = shapebeam.reindex(out)
     assert (report.outcome, report.files) == ("unchanged", {"unchanged": 19})
     assert not [path for path in opened if path.startswith(str(source))]

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -137,7 +138,10 @@ def test_sources_and_collections_on_s3(s3, tmp_path):
     assert len(list(shapebeam.ViewDataset("s3://bucket/views"))) == len(shapebeam.ViewDataset("s3://bucket/views"))
 
 
-def test_an_outage_loses_nothing(s3, pictures, collection, tmp_path):
+def test_an_outage_loses_nothing(s3, pictures, collection, tmp_path, monkeypatch):
+    # With the usual ten retries, the test would spend most of a minute waiting.
+    monkeypatch.setattr(storage, "from_url", partial(storage.from_url, retry_config={"max_retries": 2}))
+    storage._bucket.cache_clear()
     s3.put_object(Bucket="bucket", Key="in/a.png", Body=png(0))
     shapebeam.ingest("s3://bucket/in", tmp_path / "out")
     with pytest.raises(ShapebeamError, match="storage failed"):
