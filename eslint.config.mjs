@@ -3,5 +3,8 @@ import globals from "globals";
 
 export default [
   js.configs.recommended,
-  { languageOptions: { globals: globals.browser }, rules: { eqeqeq: "error", "no-shadow": "error", "prefer-const": "error" } },
+  {
+    languageOptions: { globals: globals.browser },
+    rules: { eqeqeq: "error", "no-shadow": "error", "prefer-const": "error" },
+  },
 ];

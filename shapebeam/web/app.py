@@ -16,9 +16,9 @@ from shapebeam.base.errors import ShapebeamError, UsageError
 from shapebeam.base.storage import Location
 from shapebeam.web import models
 from shapebeam.web.guard import Guard, is_loopback
-from shapebeam.web.library import Library
 from shapebeam.web.routes import api
 from shapebeam.web.routes.searching import answer_for
+from shapebeam.web.served import ServedCollection
 
 _PLAINLY = {"k": "the number of hits must be a whole number from 1 to 200", "id": "that is not the id of a shape"}
 
@@ -26,10 +26,10 @@ _PLAINLY = {"k": "the number of hits must be a whole number from 1 to 200", "id"
 def make_app(collection: Location, token: str | None = None, device: str = "auto", edit: bool = False) -> FastAPI:
     # FastAPI's own pages for the description load scripts from outside.
     app = FastAPI(title="shapebeam", docs_url=None, redoc_url=None)
-    app.state.library = library = Library(collection, device, edit)
+    app.state.served = served = ServedCollection(collection, device, edit)
     app.state.decoding = asyncio.Semaphore(2)  # A large picture takes gigabytes.
-    if len(library.newest().collection):  # So that the first visitor does not wait for the model.
-        answer_for(library.newest(), np.zeros(1, int), models.Ranking())
+    if len(served.newest().collection):  # So that the first visitor does not wait for the model.
+        answer_for(served.newest(), np.zeros(1, int), models.Ranking())
 
     @app.get("/health")
     async def health() -> dict[str, str]:

@@ -57,6 +57,8 @@ class Guard:
             await send(message)
 
         refusal = self._refusal(scope["path"], Headers(scope=scope)) if scope["type"] == "http" else None
-        await (JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else self._app)(
-            scope, receive, send_with_headers
-        )
+        responder = self._app
+        if refusal:
+            status, detail = refusal
+            responder = JSONResponse({"detail": detail}, status)
+        await responder(scope, receive, send_with_headers)

@@ -26,16 +26,16 @@ def summary(version: Newest) -> Status:
 
 
 @routes.get("/state")
-def state(library: Served, version: Newest) -> models.State:
+def state(served: Served, version: Newest) -> models.State:
     """Quick to ask for again and again. `version` changes whenever the shapes may have."""
     fields, waiting = list(version.collection.manifest.labels.fields), len(version.waiting)
     return models.State(
         version=version.name,
         shapes=len(version.collection),
         fields=fields,
-        may_edit=library.may_edit,
+        may_edit=served.may_edit,
         waiting=waiting,
-        problem=library.problem,
+        problem=served.problem,
     )
 
 

@@ -13,23 +13,23 @@ from shapebeam.rendering import originals
 from shapebeam.schemas.captions import PLACE, caption
 from shapebeam.schemas.corrections import Change
 from shapebeam.web import models
-from shapebeam.web.library import Library
 from shapebeam.web.routes.shared import Listing, Newest, Position, Served, positions_of
+from shapebeam.web.served import ServedCollection
 
 routes = APIRouter()
 
 
-def _editable(library: Served) -> Library:
-    if not library.may_edit:
+def _editable(served: Served) -> ServedCollection:
+    if not served.may_edit:
         raise HTTPException(403, "this server is read-only; start it with --edit")
-    return library
+    return served
 
 
-Editable = Annotated[Library, Depends(_editable)]
+Editable = Annotated[ServedCollection, Depends(_editable)]
 
 
 @routes.post("/edits")
-def edit(library: Editable, version: Newest, wish: models.Wish) -> models.Edited:
+def edit(served: Editable, version: Newest, wish: models.Wish) -> models.Edited:
     """Correct some shapes alike. It is stored when this answers, and in the tables some seconds later."""
     positions = positions_of(version, wish.ids)
     try:
@@ -45,18 +45,18 @@ def edit(library: Editable, version: Newest, wish: models.Wish) -> models.Edited
     )
     if change == Change():
         raise UsageError("the edit changes nothing")
-    made = library.edit(dict.fromkeys(wish.ids, change))
+    made = served.edit(dict.fromkeys(wish.ids, change))
     if made not in version.waiting:  # Another request may have put it there already.
         version.waiting = (*version.waiting, made)
     return models.Edited(edit=made.name, rows=version.rows(positions[:500]))
 
 
 @routes.post("/edits/{name}/undo")
-def undo(library: Editable, version: Newest, name: str) -> models.Edited:
+def undo(served: Editable, version: Newest, name: str) -> models.Edited:
     """Take an edit back."""
     if name not in {*(edit.name for edit in version.waiting), *(c.edit for c in version.corrections)}:
         raise HTTPException(404, "there is no such edit")
-    return models.Edited(edit=library.edit({}, [name]).name, rows=[])
+    return models.Edited(edit=served.edit({}, [name]).name, rows=[])
 
 
 @routes.post("/shapes/{id}/mend")

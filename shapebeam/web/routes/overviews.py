@@ -71,7 +71,8 @@ def doubtful(version: Newest, listing: Listing) -> models.Rows:
 @routes.get("/review")
 def review(version: Newest, listing: Listing) -> models.Rows:
     """What deserves a look, as `shapebeam review` ranks it."""
-    (positions, note), found = version.matching(listing), version.once(concerns)
+    positions, note = version.matching(listing)
+    found = version.once(concerns)
     positions = worst_first(found, positions)
     rows = version.rows(shown := listing.page_of(positions))
     for row, position in zip(rows, shown.tolist(), strict=True):
@@ -82,7 +83,8 @@ def review(version: Newest, listing: Listing) -> models.Rows:
 @routes.get("/suggestions")
 def suggested(version: Newest, listing: Listing) -> models.Rows:
     """Labels for up to 3,000 unlabelled shapes from those that are labelled so far, the least sure first."""
-    (positions, note), collection = version.matching(listing), version.collection
+    positions, note = version.matching(listing)
+    collection = version.collection
     labels = collection.table(["label"])["label"].fill_null("").to_numpy().copy()
     for identity, change in version.changes().items():
         if change.label is not None and (position := collection.positions(np.array([identity]))[0]) >= 0:

@@ -26,6 +26,7 @@ from shapebeam.web.routes.shared import Newest, Position
 from shapebeam.web.version import Version, outline_of
 
 UPLOAD_BYTES = 64 << 20
+_IMAGEJ_MAGIC = b"Iout"
 _UPLOAD: dict[str, Any] = {
     "requestBody": {
         "required": True,
@@ -79,7 +80,9 @@ def _cut_out(version: Version, upload: IO[bytes], how: models.Upload) -> Batch:
     """Only this function holds the upload's bytes, so that no error's traceback keeps them in memory."""
     data = upload.read()
     settings = Extraction(silhouette=Method(how.silhouette), invert=how.invert, y_up=usual_y_up(version.collection))
-    name = "upload.png" if how.kind == "image" else "upload.roi" if data.startswith(b"Iout") else "upload.xy"
+    name = "upload.png"  # Its ending says only which reader to use.
+    if how.kind == "outline":
+        name = "upload.roi" if data.startswith(_IMAGEJ_MAGIC) else "upload.xy"
     return extract(batch_of(Source(location="", key="", extraction=settings), name, data), most=1)
 
 
@@ -92,8 +95,9 @@ def _from_path(data: bytes) -> Shapes:
 
 
 def _answer(version: Version, shape: Shapes, query: models.Figure, how: models.Ranking) -> models.Answer:
-    searcher, (_, note) = version.searcher, version.matching(models.Choice(where=how.where))
-    piece, chances = Piece.of(shape[0], query.method == "outline") if how.fragment else None, {}
+    searcher, chances = version.searcher, {}
+    _, note = version.matching(models.Choice(where=how.where))
+    piece = Piece.of(shape[0], query.method == "outline") if how.fragment else None
     with version.searching:
         if piece:
             hits = searcher.wholes(piece, RankOptions(how.k, where=how.where))

@@ -7,20 +7,20 @@ from fastapi import Depends, HTTPException, Path, Query, Request
 
 from shapebeam.base.arrays import Array
 from shapebeam.web import models
-from shapebeam.web.library import Library
+from shapebeam.web.served import ServedCollection
 from shapebeam.web.version import Version
 
 
-def _library(request: Request) -> Library:
-    library: Library = request.app.state.library
-    return library
+def _served(request: Request) -> ServedCollection:
+    served: ServedCollection = request.app.state.served
+    return served
 
 
-Served = Annotated[Library, Depends(_library)]
+Served = Annotated[ServedCollection, Depends(_served)]
 
 
-def _newest(library: Served) -> Version:
-    return library.newest()
+def _newest(served: Served) -> Version:
+    return served.newest()
 
 
 Newest = Annotated[Version, Depends(_newest)]

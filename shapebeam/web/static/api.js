@@ -8,13 +8,17 @@ function askForToken(problem) {
   asking ??= new Promise((resolve) => {
     dialog.querySelector(".error").textContent = problem;
     input.value = "";
-    dialog.addEventListener("close", () => {
-      // Mail programs put quotes around a token, and a header can hold only plain characters.
-      const token = input.value.trim().replace(/^["'“”‘’]+|["'“”‘’]+$/g, "");
-      sessionStorage.setItem("token", token.replace(/[^ -~]/g, "?"));
-      asking = null;
-      resolve();
-    }, { once: true });
+    dialog.addEventListener(
+      "close",
+      () => {
+        // Mail programs put quotes around a token, and a header can hold only plain characters.
+        const token = input.value.trim().replace(/^["'“”‘’]+|["'“”‘’]+$/g, "");
+        sessionStorage.setItem("token", token.replace(/[^ -~]/g, "?"));
+        asking = null;
+        resolve();
+      },
+      { once: true },
+    );
     dialog.showModal();
   });
   return asking;
@@ -33,7 +37,9 @@ export async function request(path, parameters = {}, options = {}) {
     return request(path, parameters, options);
   }
   if (!response.ok) {
-    const { detail } = await response.json().catch(() => ({ detail: `the server failed with error ${response.status}` }));
+    const { detail } = await response
+      .json()
+      .catch(() => ({ detail: `the server failed with error ${response.status}` }));
     throw new Error(detail);
   }
   return response;
@@ -42,5 +48,9 @@ export async function request(path, parameters = {}, options = {}) {
 export const get = async (...details) => (await request(...details)).json();
 
 export function post(path, value = {}) {
-  return get(path, {}, { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(value) });
+  return get(
+    path,
+    {},
+    { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(value) },
+  );
 }

@@ -33,7 +33,8 @@ async function show(isRefresh = false) {
   if (isRefresh && view === mend) return; // Strokes that are not saved yet must stay.
   if (!isRefresh) {
     const links = Object.entries(LISTED).map(([key, { title }]) =>
-      element("a", { href: addressOf(key), "aria-current": key === name && "page" }, title));
+      element("a", { href: addressOf(key), "aria-current": key === name && "page" }, title),
+    );
     document.querySelector("nav").replaceChildren(...links);
     document.title = `${view.title} · shapebeam`;
     showControls(view.controls?.(values) ?? []);

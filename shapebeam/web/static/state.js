@@ -13,3 +13,5 @@ export const sentence = (text) => text[0].toUpperCase() + text.slice(1);
 export const sayError = (error) => say(sentence(error.message), true);
 
 export const counted = (count, thing) => `${count.toLocaleString()} ${thing}${count === 1 ? "" : "s"}`;
+
+export const isDoubtful = (shape) => shape.confidence < 0.5;

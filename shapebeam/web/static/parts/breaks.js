@@ -9,7 +9,9 @@ export function markBreak(figure, outline, onMarked) {
   let first = null;
   figure.classList.add("marking");
   figure.addEventListener("click", (event) => {
-    const points = Array.from({ length: POINTS }, (_, i) => ring.getPointAtLength(ring.getTotalLength() * i / POINTS));
+    const points = Array.from({ length: POINTS }, (_, i) =>
+      ring.getPointAtLength((ring.getTotalLength() * i) / POINTS),
+    );
     const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(figure.getScreenCTM().inverse());
     const distances = points.map((point) => Math.hypot(point.x - x, point.y - y));
     const at = distances.indexOf(Math.min(...distances));

@@ -2,7 +2,7 @@
 
 import { addressOf, choiceOf } from "../address.js";
 import { get } from "../api.js";
-import { counted, state } from "../state.js";
+import { counted, isDoubtful, state } from "../state.js";
 import { element } from "./dom.js";
 import { pager } from "./filters.js";
 import { figure, picture } from "./pictures.js";
@@ -14,17 +14,27 @@ export function card(row, { show, notes = [], laid } = {}) {
     ...notes,
     row.reason,
     row.suggestion && `Suggested: ${row.suggestion}`,
-    row.confidence < 0.5 && `Confidence ${row.confidence.toFixed(2)}`,
+    isDoubtful(row) && `Confidence ${row.confidence.toFixed(2)}`,
   ];
-  const attributes = { class: `card${row.excluded ? " excluded" : ""}`, "data-id": row.id, "data-suggestion": row.suggestion };
-  return element("div", attributes,
-    element("a", { href: addressOf("shape", { id: row.id }), title: `${row.source}\n${row.caption}` },
+  const attributes = {
+    class: `card${row.excluded ? " excluded" : ""}`,
+    "data-id": row.id,
+    "data-suggestion": row.suggestion,
+  };
+  return element(
+    "div",
+    attributes,
+    element(
+      "a",
+      { href: addressOf("shape", { id: row.id }), title: `${row.source}\n${row.caption}` },
       picture(row, show),
       figure(element("path", { class: "shape", d: row.outline }), laid),
       element("b", {}, row.label ?? ""),
       element("small", { class: "caption" }, row.caption),
-      lines.filter(Boolean).map((line) => element("small", {}, line))),
-    state.may_edit && element("input", { type: "checkbox", "aria-label": `Select ${row.caption}`, tabindex: -1 }));
+      lines.filter(Boolean).map((line) => element("small", {}, line)),
+    ),
+    state.may_edit && element("input", { type: "checkbox", "aria-label": `Select ${row.caption}`, tabindex: -1 }),
+  );
 }
 
 export const cards = (made) => element("div", { class: "cards" }, made);

@@ -17,13 +17,25 @@ export const button = (text, onclick, more = {}) => element("button", { type: "b
 export const labelled = (text, control) => element("label", {}, element("span", {}, text), control);
 
 export function select(name, options, chosen, onchange) {
-  const made = Object.entries(options).map(([value, text]) => element("option", { value, selected: value === chosen }, text));
+  const made = Object.entries(options).map(([value, text]) =>
+    element("option", { value, selected: value === chosen }, text),
+  );
   return element("select", { name, onchange }, made);
 }
 
 export function table(headings, rows) {
-  const line = (tag, cells) => element("tr", {}, cells.map((cell) => element(tag, {}, cell)));
-  return element("table", {}, headings && line("th", headings), rows.map((cells) => line("td", cells)));
+  const line = (tag, cells) =>
+    element(
+      "tr",
+      {},
+      cells.map((cell) => element(tag, {}, cell)),
+    );
+  return element(
+    "table",
+    {},
+    headings && line("th", headings),
+    rows.map((cells) => line("td", cells)),
+  );
 }
 
 export const isTyping = (event) => event.target.matches?.("input:not([type=checkbox]), select, textarea");

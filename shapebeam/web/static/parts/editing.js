@@ -46,7 +46,12 @@ async function apply(changeOf) {
   const total = [...groups.values()].flat().length;
   const step = [];
   try {
-    for (const [change, cards] of groups) await save(cards.map((card) => card.dataset.id), JSON.parse(change), step);
+    for (const [change, cards] of groups)
+      await save(
+        cards.map((card) => card.dataset.id),
+        JSON.parse(change),
+        step,
+      );
   } catch (error) {
     return sayError(error);
   }

@@ -6,7 +6,10 @@ import { element, labelled } from "./dom.js";
 export const setValue = (event) => event.target.isConnected && go(changed({ [event.target.name]: event.target.value }));
 
 function textBox(text, name, values, more) {
-  return labelled(text, element("input", { name, type: "search", value: values[name] ?? "", onchange: setValue, ...more }));
+  return labelled(
+    text,
+    element("input", { name, type: "search", value: values[name] ?? "", onchange: setValue, ...more }),
+  );
 }
 
 export const findBox = (values) => textBox("Find", "find", values, { placeholder: "Part of a name or field" });
@@ -24,8 +27,11 @@ export function pager(values, total, size) {
   const link = (text, to) => element("a", { href: changed({ offset: to }) }, text);
   // Edits may have emptied the last page of a list.
   if (offset >= total) return element("p", { class: "pager" }, link("Back to the first page", 0));
-  return element("p", { class: "pager" },
+  return element(
+    "p",
+    { class: "pager" },
     offset > 0 && link("Previous", Math.max(offset - size, 0)),
     element("span", {}, `${(offset + 1).toLocaleString()} to ${Math.min(offset + size, total).toLocaleString()}`),
-    offset + size < total && link("Next", offset + size));
+    offset + size < total && link("Next", offset + size),
+  );
 }

@@ -11,7 +11,9 @@ function linesOf(strokes) {
   const lines = [];
   for (const stroke of strokes) {
     const last = lines.at(-1) ?? [];
-    const joins = [last, last.toReversed()].flatMap((line) => [stroke, stroke.toReversed()].map((next) => [line, next]));
+    const joins = [last, last.toReversed()].flatMap((line) =>
+      [stroke, stroke.toReversed()].map((next) => [line, next]),
+    );
     const gap = ([line, next]) => apart(line.at(-1), next[0]);
     const [best] = last.length ? joins.sort((a, b) => gap(a) - gap(b)) : [];
     if (best && gap(best) < Math.min(NEAR * 2, apart(last[0], last.at(-1)))) lines.splice(-1, 1, best.flat());
@@ -31,9 +33,14 @@ function curveOf(strokes) {
   if (!line || others.length || apart(line[0], line.at(-1)) < NEAR) return null;
   const steps = line.slice(1).flatMap((end, i) => {
     const count = Math.ceil(apart(line[i], end) / 4);
-    return Array.from({ length: count }, (_, step) => line[i].map((from, axis) => from + (end[axis] - from) * step / count));
+    return Array.from({ length: count }, (_, step) =>
+      line[i].map((from, axis) => from + ((end[axis] - from) * step) / count),
+    );
   });
-  return `M${steps.flat().map((value) => value.toFixed(1)).join(" ")}Z`;
+  return `M${steps
+    .flat()
+    .map((value) => value.toFixed(1))
+    .join(" ")}Z`;
 }
 
 export function drawingPad(onDrawn) {
@@ -42,7 +49,7 @@ export function drawingPad(onDrawn) {
   let strokes = [];
   let stroke = null;
   let shown = null;
-  const place = (event) => [event.offsetX, event.offsetY].map((value) => value * SIDE / canvas.clientWidth);
+  const place = (event) => [event.offsetX, event.offsetY].map((value) => (value * SIDE) / canvas.clientWidth);
 
   const report = () => canvas.toBlob((picture) => onDrawn(Object.assign(picture, { curve: curveOf(strokes) })));
 

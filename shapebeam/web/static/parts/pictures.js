@@ -12,8 +12,12 @@ export function pictureAddress(row, show) {
   const stamp = `${state.version}-${row.outline.length}`;
   const key = `${row.id} ${show} ${stamp}`;
   if (!addresses.has(key)) {
+    const forget = () => {
+      addresses.delete(key); // So that it is asked for again next time.
+      return "";
+    };
     const loading = request(`shapes/${row.id}/picture`, { show, stamp }).then((response) => response.blob());
-    addresses.set(key, loading.then(URL.createObjectURL, () => addresses.delete(key) && ""));
+    addresses.set(key, loading.then(URL.createObjectURL, forget));
   }
   if (addresses.size > KEPT) {
     const [[oldest, address]] = addresses;
@@ -24,12 +28,15 @@ export function pictureAddress(row, show) {
 }
 
 const loaders = new WeakMap();
-const watcher = new IntersectionObserver((entries) => {
-  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
-    watcher.unobserve(target);
-    loaders.get(target)();
-  }
-}, { rootMargin: "300px" });
+const watcher = new IntersectionObserver(
+  (entries) => {
+    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+      watcher.unobserve(target);
+      loaders.get(target)();
+    }
+  },
+  { rootMargin: "300px" },
+);
 
 export function picture(row, show = "around") {
   const image = element("img", { alt: "" });
@@ -42,11 +49,14 @@ export const figure = (...paths) => element("svg", { viewBox: "-52 -52 104 104",
 
 export const pathOf = (rings) => rings.map((ring) => `M${ring.join(" ")}Z`).join("");
 
+// The least and the greatest. An outline may have more points than a function takes arguments.
+export const extent = (values) => [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
+
 // A shape's box with as much again on each side, as far as its photo goes: [left, top, width, height].
 export function surroundings({ rings, width, height }) {
   const points = rings.flat();
-  const ends = (axis) => [Math.min, Math.max].map((end) => points.reduce((best, point) => end(best, point[axis]), points[0][axis]));
-  const [[left, right], [top, bottom]] = [ends(0), ends(1)];
+  const [left, right] = extent(points.map(([x]) => x));
+  const [top, bottom] = extent(points.map(([, y]) => y));
   const room = Math.max(right - left, bottom - top);
   const [x, y] = [Math.max(left - room, 0), Math.max(top - room, 0)];
   return [x, y, Math.min(right + room, width) - x, Math.min(bottom + room, height) - y];
@@ -55,8 +65,14 @@ export function surroundings({ rings, width, height }) {
 // The outline on its photo, in the photo's own pixels.
 export async function outlineOnPhoto(shape) {
   const outline = element("path", { class: "edge", d: pathOf(shape.rings) });
-  if (!shape.width) return element("div", { class: "large" }, figure(element("path", { class: "shape", d: shape.outline })));
+  if (!shape.width)
+    return element("div", { class: "large" }, figure(element("path", { class: "shape", d: shape.outline })));
   const { width, height } = shape;
   const photo = shape.has_picture && element("image", { href: await pictureAddress(shape, "whole"), width, height });
-  return element("svg", { class: "large", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": shape.caption }, photo, outline);
+  return element(
+    "svg",
+    { class: "large", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": shape.caption },
+    photo,
+    outline,
+  );
 }

@@ -11,7 +11,9 @@ import { counted, state } from "../state.js";
 export const title = "Corrections";
 
 function line({ edit, made, change, count, examples, states }) {
-  const links = Object.entries(examples).map(([id, caption]) => element("div", {}, element("a", { href: addressOf("shape", { id }) }, caption)));
+  const links = Object.entries(examples).map(([id, caption]) =>
+    element("div", {}, element("a", { href: addressOf("shape", { id }) }, caption)),
+  );
   const more = count > links.length && `and ${(count - links.length).toLocaleString()} more`;
   const standing = Object.entries(states).map(([name, number]) => (number < count ? `${name} (${number})` : name));
   const action = state.may_edit && !states.undone && button("Undo", () => undo([edit]));
@@ -21,5 +23,8 @@ function line({ edit, made, change, count, examples, states }) {
 export async function load(values) {
   const { total, edits } = await get("corrections", { offset: values.offset, limit: PAGE });
   const content = [table(["Made", "Shapes", "Change", "State", ""], edits.map(line)), pager(values, total, PAGE)];
-  return { content, message: counted(total, "edit") + (state.may_edit ? "" : ". To make one, start the server with --edit.") };
+  return {
+    content,
+    message: counted(total, "edit") + (state.may_edit ? "" : ". To make one, start the server with --edit."),
+  };
 }

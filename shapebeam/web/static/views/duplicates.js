@@ -24,5 +24,9 @@ export async function load(values) {
     const heading = `${sizes[i].toLocaleString()} copies${sizes[i] > rows.length ? `, of which the best ${rows.length} are shown` : ""}`;
     return element("section", {}, element("h2", {}, heading), cards(rows.map(copyCard)));
   });
-  return { content: [...sections, pager(values, total, PAGE)], message: `${counted(total, "group")} of copies`, problem: note };
+  return {
+    content: [...sections, pager(values, total, PAGE)],
+    message: `${counted(total, "group")} of copies`,
+    problem: note,
+  };
 }

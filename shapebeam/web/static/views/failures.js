@@ -12,5 +12,8 @@ export const controls = (values) => [findBox(values)];
 export async function load(values) {
   const { total, failures } = await get("failures", { find: values.find, offset: values.offset, limit: PAGE });
   const rows = failures.map((failure) => [failure.member, failure.reason, failure.source]);
-  return { content: [table(["File", "Why", "Source"], rows), pager(values, total, PAGE)], message: counted(total, "failure") };
+  return {
+    content: [table(["File", "Why", "Source"], rows), pager(values, total, PAGE)],
+    message: counted(total, "failure"),
+  };
 }

@@ -18,7 +18,7 @@ _LOOK_EVERY = 0.5  # Seconds between looks for a newer version.
 _QUIET, _PAUSE_AFTER_FAILURE = 1.0, 10.0  # Seconds before a commit, so that quick edits share one.
 
 
-class Library:
+class ServedCollection:
     def __init__(self, collection: Location, device: str, may_edit: bool = False) -> None:
         self._store, self._device, self.may_edit = Store.at(collection), device, may_edit
         self._stamp, self._version = self._newest_stamp(), Version(collection, device)
