@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from shapebeam.base.arrays import Array, one_blas_thread
+from shapebeam.base.arrays import Array
 from shapebeam.base.errors import ShapebeamError
 from shapebeam.base.progress import Progress
+from shapebeam.base.threads import in_threads
 from shapebeam.learning.data import Labelled, model_in
 from shapebeam.learning.tuning import all_distances, tune_method
 from shapebeam.matching.methods import fused, method_weights
@@ -32,15 +33,17 @@ def _rankings(data: Labelled, how: Ranking, device: str) -> Iterator[tuple[int, 
         return
     gallery = GalleryInMemory(features.shapes, features["embedding"])
     ranker = Ranker(gallery, lambda: model_in(data.model, device))
-    for row in sample(np.zeros(len(features), int), _QUERIES).tolist():
+
+    def ranked(row: int) -> tuple[int, Array]:
         vector = features["embedding"][row]
-        with one_blas_thread():
-            order, _ = gallery.nearest(vector, len(features))
+        order, _ = gallery.nearest(vector, len(features))
         # As many hits as the bull's-eye score counts.
         wanted = min(2 * int((data.labels == data.labels[row]).sum()), _MOST_HITS)
         depth = how.candidates or how.depth(wanted)
         first, _ = ranker.rank(features.shapes.take(np.array([row])), vector, depth, replace(how, candidates=depth))
-        yield row, np.r_[first, order[~np.isin(order, first)]]
+        return row, np.r_[first, order[~np.isin(order, first)]]
+
+    yield from in_threads(ranked, sample(np.zeros(len(features), int), _QUERIES).tolist())
 
 
 def measure_retrieval(

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from shapebeam.base.arrays import Array, one_blas_thread
+from shapebeam.base.arrays import Array
+from shapebeam.base.threads import in_threads
 from shapebeam.learning.ridge import fit_ridge, solve
 from shapebeam.learning.sampling import held_out_rows, tuning_sample
 from shapebeam.model.classifier import Classifier, sharpness, softmax, squared_distances
@@ -49,8 +50,7 @@ def fit_fusion(features: Features, labels: Array, groups: Array, inputs: tuple[s
 
     @cache
     def trial(share: float, shrinkage: float) -> _Trial:
-        with one_blas_thread():
-            return _tried((joined[rows] - mean) * scale_for(share), tuning_labels, tests, share, shrinkage)
+        return _tried((joined[rows] - mean) * scale_for(share), tuning_labels, tests, share, shrinkage)
 
     best = min((trial(_SHARES[0], shrinkage) for shrinkage in _SHRINKAGES), key=attrgetter("error"))
     if len(inputs) > 1:
@@ -69,17 +69,19 @@ def fit_fusion(features: Features, labels: Array, groups: Array, inputs: tuple[s
 def _tried(x: Array, labels: Array, tests: list[Array], share: float, shrinkage: float) -> _Trial:
     """With the kernel whose calibrated probabilities have the least squared error on the folds."""
     targets = np.eye(labels.max() + 1)[labels]
-    scores: dict[tuple[float, float], list[Array]] = {key: [] for key in _KERNELS}
     splits = [(~test, test) for test in tests] or [(np.ones(len(x), bool),) * 2]
-    for train, test in splits:
+
+    def scores_by_kernel(split: tuple[Array, Array]) -> list[Array]:
+        train, test = split
         mapped = x @ _metric(x[train], labels[train], shrinkage)
         distances = squared_distances(mapped, mapped[train])
-        for width, ridge in _KERNELS:
-            near = np.exp(-width * distances)
-            scores[width, ridge].append(near[test] @ solve(near[train], ridge, targets[train]))
+        kernels = ((np.exp(-width * distances), ridge) for width, ridge in _KERNELS)
+        return [near[test] @ solve(near[train], ridge, targets[train]) for near, ridge in kernels]
+
+    scores = np.concatenate(list(in_threads(scores_by_kernel, splits)), axis=1)
     tested, trials = np.concatenate([np.flatnonzero(test) for _, test in splits]), []
-    for key, parts in scores.items():
-        factor = sharpness(held_out := np.concatenate(parts), labels[tested])
+    for key, held_out in zip(_KERNELS, scores, strict=True):
+        factor = sharpness(held_out, labels[tested])
         error = np.square(softmax(held_out * factor) - targets[tested]).sum()
         trials.append(_Trial(error, share, shrinkage, *key, factor))
     return min(trials, key=attrgetter("error"))

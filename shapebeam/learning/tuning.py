@@ -3,6 +3,7 @@
 import numpy as np
 
 from shapebeam.base.arrays import Array
+from shapebeam.base.threads import in_threads
 from shapebeam.learning.optimiser import climb, rank_points
 from shapebeam.matching.cid import tolerance
 from shapebeam.matching.methods import VECTORS, Tuning, box_terms, euclidean, fused, matcher, parse_method
@@ -39,7 +40,9 @@ def all_distances(name: str, features: Features, tuning: Tuning) -> Array:
     chosen = None if name in VECTORS else matcher(name, tuning)
     prepared = chosen.prepare(features.shapes) if chosen else features[name]
     distances = np.zeros((len(prepared), len(prepared)), np.float32)
-    for row in range(len(prepared) - 1):
-        distances[row, row + 1 :] = (chosen.distances if chosen else euclidean)(prepared[row], prepared[row + 1 :])
+    measure = chosen.distances if chosen else euclidean
+    to_later_rows = in_threads(lambda row: measure(prepared[row], prepared[row + 1 :]), range(len(prepared) - 1))
+    for row, values in enumerate(to_later_rows):
+        distances[row, row + 1 :] = values
     symmetric: Array = distances + distances.T
     return symmetric

@@ -1,5 +1,6 @@
 """Ordering a gallery's shapes for a query: the index finds candidates, and finer methods rescore them."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -78,7 +79,10 @@ class Ranking:
 
 
 class Ranker:
-    """Remembers what it has prepared of the gallery's shapes, as the next query often meets them again."""
+    """Remembers what it has prepared of the gallery's shapes, as the next query often meets them again.
+
+    Several threads may rank at once, if the gallery allows it. They take turns at preparing, which runs the model.
+    """
 
     def __init__(self, gallery: Gallery, model: Callable[[], "Model"]) -> None:
         self._gallery, self._model = gallery, model
@@ -86,6 +90,7 @@ class Ranker:
         self._rigid = Matcher("rigid", contour_spectra, partial(rigid_distances, limit=_NEARLY_EXACT))
         self._prepared: dict[tuple[str, int], Array] = {}
         self._bytes = 0
+        self._preparing = threading.Lock()
 
     def rank(
         self, query: Shapes, vector: Array, k: int, how: Ranking, where: Filter | None = None
@@ -122,9 +127,16 @@ class Ranker:
         return matcher(name, tuning)
 
     def _distances(self, how: Matcher, query: Shapes, positions: Array) -> Array:
-        return how.distances(how.prepare(query)[0], self._features(how, positions))
+        with self._preparing:
+            ours = how.prepare(query)[0]
+        return how.distances(ours, self._features(how, positions))
 
     def _features(self, how: Matcher, positions: Array) -> Array:
+        with self._preparing:
+            rows = self._prepared_rows(how, positions)
+        return np.stack(rows)
+
+    def _prepared_rows(self, how: Matcher, positions: Array) -> list[Array]:
         keys = [(how.name, position) for position in positions.tolist()]
         found = {key: self._prepared.pop(key) for key in keys if key in self._prepared}
         if missing := [key for key in keys if key not in found]:
@@ -134,7 +146,7 @@ class Ranker:
         self._prepared |= found
         while self._bytes > _REMEMBERED_BYTES:
             self._bytes -= self._prepared.pop(next(iter(self._prepared))).nbytes + _OVERHEAD
-        return np.stack([found[key] for key in keys])
+        return [found[key] for key in keys]
 
     def _diffused(self, positions: Array, cosines: Array, scores: Array) -> Array:
         """In a graph of the query and the candidates. Only the order of each node's links counts."""
