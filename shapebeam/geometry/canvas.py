@@ -3,6 +3,7 @@
 import numpy as np
 
 from shapebeam.base.arrays import Array, compiled
+from shapebeam.geometry.centroid import centroid_and_gyration
 from shapebeam.geometry.raster import fill
 from shapebeam.geometry.shapes import Shapes
 
@@ -33,16 +34,8 @@ def draw_turned(points: Array, starts: Array, degrees: float, mirror: bool, pict
 @compiled
 def frame(points: Array, starts: Array) -> tuple[float, float, float]:
     """The centroid, and half the side of the square about it that a canvas shows."""
-    area = x = y = extent = 0.0
-    for ring in range(len(starts) - 1):
-        x0, y0 = points[starts[ring + 1] - 1, 0] - points[0, 0], points[starts[ring + 1] - 1, 1] - points[0, 1]
-        for i in range(starts[ring], starts[ring + 1]):
-            x1, y1 = points[i, 0] - points[0, 0], points[i, 1] - points[0, 1]
-            cross = x0 * y1 - x1 * y0
-            area, x, y = area + cross, x + cross * (x0 + x1), y + cross * (y0 + y1)
-            x0, y0, extent = x1, y1, max(extent, x1 * x1 + y1 * y1)
-    x, y = (x / (3 * area), y / (3 * area)) if area > 1e-9 * extent else (0.0, 0.0)
-    x, y, radius = x + points[0, 0], y + points[0, 1], 1e-60
+    x, y, _ = centroid_and_gyration(points, starts)
+    radius = 1e-60
     for i in range(len(points)):
         radius = max(radius, (points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2)
     return x, y, np.sqrt(radius) * 32 / 31

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from shapebeam.base.arrays import Array, compiled
+from shapebeam.geometry.centroid import centroid_and_gyration
 from shapebeam.schemas.fingerprint import SIDE
 from shapebeam.silhouettes.pictures import in_grey, shrunk
 
@@ -18,19 +19,8 @@ _REACH = 1.8  # Half a close-up's side over the shape's radius of gyration.
 @compiled
 def close_up_of(points: Array, starts: Array) -> tuple[float, float, float]:
     """The centroid of some rings, and half the side of the square about it that a close-up shows."""
-    area = x = y = spread = 0.0
-    for ring in range(len(starts) - 1):
-        x0, y0 = points[starts[ring + 1] - 1, 0] - points[0, 0], points[starts[ring + 1] - 1, 1] - points[0, 1]
-        for i in range(starts[ring], starts[ring + 1]):
-            x1, y1 = points[i, 0] - points[0, 0], points[i, 1] - points[0, 1]
-            cross = x0 * y1 - x1 * y0
-            area, x, y = area + cross, x + cross * (x0 + x1), y + cross * (y0 + y1)
-            spread += cross * (x0 * x0 + x0 * x1 + x1 * x1 + y0 * y0 + y0 * y1 + y1 * y1)
-            x0, y0 = x1, y1
-    if area == 0:
-        return points[0, 0], points[0, 1], 1.0
-    x, y = x / (3 * area), y / (3 * area)
-    return x + points[0, 0], y + points[0, 1], _REACH * math.sqrt(max(spread / (6 * area) - x * x - y * y, 1e-30))
+    x, y, gyration = centroid_and_gyration(points, starts)
+    return x, y, _REACH * gyration if gyration else 1.0
 
 
 def mass_of(pixels: Array, corners: Array | None) -> tuple[float, float, float] | None:
