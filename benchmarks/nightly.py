@@ -110,6 +110,30 @@ def large(bench: Bench) -> None:
         show(f"{count:,} rows: a watch arrival, a night with 1,000 changes", arrival, float(np.median(nights)))
 
 
+def large_and_loose(bench: Bench) -> None:
+    """As `large`, from loose files in folders of 1,000."""
+    files, originals = _files(bench.archive(2000), 1000), bench.fresh("originals")
+    originals.mkdir()
+    for number, (_, data) in enumerate(files):
+        (originals / f"{number}.png").write_bytes(data)
+    for count in (10_000, 1_000_000):
+        folder, out = bench.fresh("linked"), bench.fresh("large-out")
+        paths = [folder / f"{i // 1000:04}/{i % 1000:03}.png" for i in range(count)]
+        for i, path in enumerate(paths):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.symlink_to(originals / f"{i % 1000}.png")
+        with making_rows_up(is_searchable=True):
+            shapebeam.ingest(folder, out)
+        nights = []
+        for night, changed in enumerate([[], paths[5000:6000], paths[:: count // 1000]]):
+            for path, (_, data) in zip(changed, files, strict=False):
+                path.unlink()
+                path.write_bytes(data + bytes(night))
+            os.sync()
+            nights.append(timed(*SHAPEBEAM, "reindex", out))
+        show(f"{count:,} loose files: no change, 1,000 in one place, scattered", *nights)
+
+
 def _check_same(collection: Location, clean: Location) -> None:
     ours, theirs = (
         pa.concat_tables(store.tables(store.current().features)).sort_by("id")
@@ -186,4 +210,4 @@ def catalogue(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    main(loose, tiny_archives, watch, large, kills, mishaps, catalogue)
+    main(loose, tiny_archives, watch, large, large_and_loose, kills, mishaps, catalogue)
