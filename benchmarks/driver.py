@@ -97,7 +97,7 @@ def _nights(store: Store, count: int) -> tuple[int, list[float]]:
         inventory.add(parts, Registers(store))
         Known.of(store, inventory, [], store)
         changes = Changes(inventory, Registers(store), [[part] for part in new], [])
-        assert sum(piece.rows for piece in changes.remnants()) == count
+        assert sum(remnant.rows for remnant in changes.remnants()) == count
         assert changes.changed == night * len(numbers)
         parts, stamps = parts + new, ledger.save({})
         database.close()

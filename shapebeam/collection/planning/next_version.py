@@ -138,8 +138,8 @@ class NextVersion:
             made += [(recipe, pairs, _relabels(pairs)) for recipe in recipes]
         named = self.changes.sources_by_part() if any(relabelled for *_, relabelled in made) else {}
         stored = []
-        for number, remnant in enumerate(self.changes.remnants()):
-            recipe, pairs, relabelled = made[number]
+        for number, (remnant, how_made) in enumerate(zip(self.changes.remnants(), made, strict=True)):
+            recipe, pairs, relabelled = how_made
             locations, sources = named.get(number, []), {}
             if relabelled.intersection(locations):
                 sources = {location: self._labelling(pairs[location][1]) for location in locations}
