@@ -24,7 +24,7 @@ INPUTS = ("embedding", "signatures")
 _TUNING_ROWS = 1500
 _SHARES = (0.4, 0.05, 1.2)  # Of each further input, beside the first.
 _SHRINKAGES = (1.0, 1e3, 0.15)
-_KERNELS = tuple(product((0.25, 1.0), (1e-3, 3e-2)))  # Width and ridge.
+_WIDTHS, _RIDGES = (0.25, 1.0), (1e-3, 3e-2)
 
 
 class _Trial(NamedTuple):
@@ -75,12 +75,12 @@ def _tried(x: Array, labels: Array, tests: list[Array], share: float, shrinkage:
         train, test = split
         mapped = x @ _metric(x[train], labels[train], shrinkage)
         distances = squared_distances(mapped, mapped[train])
-        kernels = ((np.exp(-width * distances), ridge) for width, ridge in _KERNELS)
-        return [near[test] @ solve(near[train], ridge, targets[train]) for near, ridge in kernels]
+        kernels = (np.exp(-width * distances) for width in _WIDTHS)
+        return [near[test] @ solve(near[train], ridge, targets[train]) for near in kernels for ridge in _RIDGES]
 
     scores = np.concatenate(list(in_threads(scores_by_kernel, splits)), axis=1)
     tested, trials = np.concatenate([np.flatnonzero(test) for _, test in splits]), []
-    for key, held_out in zip(_KERNELS, scores, strict=True):
+    for key, held_out in zip(product(_WIDTHS, _RIDGES), scores, strict=True):
         factor = sharpness(held_out, labels[tested])
         error = np.square(softmax(held_out * factor) - targets[tested]).sum()
         trials.append(_Trial(error, share, shrinkage, *key, factor))
