@@ -141,7 +141,6 @@ def test_sources_and_collections_on_s3(s3, tmp_path):
 def test_an_outage_loses_nothing(s3, pictures, collection, tmp_path, monkeypatch):
     # With the usual ten retries, the test would spend most of a minute waiting.
     monkeypatch.setattr(storage, "from_url", partial(storage.from_url, retry_config={"max_retries": 2}))
-    storage._bucket.cache_clear()
     s3.put_object(Bucket="bucket", Key="in/a.png", Body=png(0))
     shapebeam.ingest("s3://bucket/in", tmp_path / "out")
     with pytest.raises(ShapebeamError, match="storage failed"):
